@@ -1,0 +1,25 @@
+# Makes src/NAME a library, and its *_test.cpp files the program NAME_test. Further arguments are what it links.
+function(kilter_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  set(tests ${sources})
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+  list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
+
+  if(sources)
+    add_library(${name} STATIC ${sources})
+    set(visibility PUBLIC)
+  else()
+    add_library(${name} INTERFACE)
+    set(visibility INTERFACE)
+  endif()
+  target_include_directories(${name} ${visibility} src)
+  target_link_libraries(${name} ${visibility} ${ARGN})
+
+  if(KILTER_TESTS AND tests)
+    add_executable(${name}_test ${tests})
+    # Tests take far longer to optimise than to run.
+    target_compile_options(${name}_test PRIVATE -O0)
+    target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock_main ${RAPIDCHECK_LIBRARY})
+    add_test(NAME ${name} COMMAND ${name}_test)
+  endif()
+endfunction()

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace kilter {
+
+/// Memory that is handed out by moving a pointer and returned all at once. For one thread at a time.
+class Arena {
+ public:
+  Arena() = default;
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  /// Zeroed bytes, aligned to 8.
+  void* allocate(size_t size) {
+    size = (size + 7) & ~size_t{7};
+    if (size > static_cast<size_t>(end_ - next_)) grow(size);
+    used_ += size;
+    return std::exchange(next_, next_ + size);
+  }
+
+  template <typename T>
+  T* allocate_array(size_t count) {
+    static_assert(std::is_trivially_destructible_v<T>);
+    return static_cast<T*>(allocate(count * sizeof(T)));
+  }
+
+  template <typename T, typename... Arguments>
+  T* make(Arguments&&... arguments) {
+    return new (allocate_array<T>(1)) T{std::forward<Arguments>(arguments)...};
+  }
+
+  [[nodiscard]] size_t bytes_used() const { return used_; }
+
+ private:
+  void grow(size_t size);
+
+  char* next_ = nullptr;
+  char* end_ = nullptr;
+  size_t used_ = 0;
+  std::vector<std::span<char>> blocks_;
+};
+
+}  // namespace kilter
