@@ -20,3 +20,5 @@ kilter_layer(loader machine)
 kilter_layer(imports syntax environment loader pcre2)
 kilter_layer(checks imports findings)
 kilter_layer(report findings)
+
+kilter_embed_data(support)

@@ -23,3 +23,18 @@ function(kilter_layer name)
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
 endfunction()
+
+# Compiles every file under data/ into LAYER, for `embedded_file` to find.
+function(kilter_embed_data layer)
+  set(data ${PROJECT_SOURCE_DIR}/data)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  set(output ${PROJECT_BINARY_DIR}/embedded_files.cpp)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${data} ${data}/*)
+  list(TRANSFORM names PREPEND ${data}/ OUTPUT_VARIABLE paths)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DDATA=${data} "-DNAMES=${names}" -DOUTPUT=${output} -P ${script}
+    DEPENDS ${script} ${paths}
+    VERBATIM)
+  target_sources(${layer} PRIVATE ${output})
+endfunction()
