@@ -17,5 +17,7 @@ std::string_view base_name(std::string_view path);
 std::string normal_path(std::string_view path);
 /// Whether `path` is `folder` or lies below it. Both must be normal.
 bool is_within(std::string_view path, std::string_view folder);
+/// What follows `folder` and its slash in `path`, which must be within it.
+std::string_view path_below(std::string_view path, std::string_view folder);
 
 }  // namespace kilter

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <span>
@@ -30,22 +31,36 @@ struct DirectoryEntry {
 
 class Directory {
  public:
-  explicit Directory(std::vector<DirectoryEntry> entries);
+  /// For the constructor: a kind that `resolve` finds out if it is ever asked for. System folders hold thousands of
+  /// links, and following each would cost more than the listing.
+  static constexpr auto unresolved = static_cast<FileKind>(UINT8_MAX);
+  using Resolver = std::function<FileKind(std::string_view name)>;
+
+  explicit Directory(std::vector<DirectoryEntry> entries, Resolver resolve = {});
 
   /// Sorted by name.
-  [[nodiscard]] std::span<const DirectoryEntry> entries() const { return entries_; }
+  [[nodiscard]] std::span<const DirectoryEntry> entries() const { return starting_with({}); }
   [[nodiscard]] FileKind find(std::string_view name) const;
   /// The entries whose names start with `prefix`.
   [[nodiscard]] std::span<const DirectoryEntry> starting_with(std::string_view prefix) const;
 
  private:
-  std::vector<DirectoryEntry> entries_;
+  FileKind kind_of(DirectoryEntry& entry) const;
+
+  mutable std::vector<DirectoryEntry> entries_;
+  Resolver resolve_;
 };
 
 struct ByteRange {
   uint64_t offset = 0;
   uint64_t length = std::numeric_limits<uint64_t>::max();
 };
+
+/// How many links Linux follows in one path before it reports a loop.
+inline constexpr int most_links = 40;
+
+/// The error that every tree gives for a file that it cannot read.
+tl::unexpected<Error> cannot_read(std::string_view path, std::string_view reason);
 
 /// A read-only file system. Paths are absolute. Any thread may call any method.
 class Tree {
