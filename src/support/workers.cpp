@@ -43,6 +43,7 @@ void Workers::enqueue(std::function<void()> task, bool urgent) {
     const std::scoped_lock lock(mutex_);
     if (draining_) return;
     tasks_.insert(urgent ? tasks_.begin() : tasks_.end(), std::move(task));
+    if (urgent) ++urgent_count_;
   }
   has_work_.notify_one();
 }
@@ -69,6 +70,7 @@ void Workers::drain() {
   std::unique_lock lock(mutex_);
   draining_ = true;
   tasks_.clear();
+  urgent_count_ = 0;
   is_idle_.wait(lock, [this] { return running_ == 0; });
   draining_ = false;
 }
@@ -78,14 +80,26 @@ void Workers::work() {
   while (true) {
     has_work_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });
     if (stopping_) return;
-    const std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
-    ++running_;
-    lock.unlock();
-    task();
-    lock.lock();
-    if (--running_ == 0) is_idle_.notify_all();
+    run_next(lock);
   }
+}
+
+bool Workers::help() {
+  std::unique_lock lock(mutex_);
+  if (urgent_count_ == 0) return false;
+  run_next(lock);
+  return true;
+}
+
+void Workers::run_next(std::unique_lock<std::mutex>& lock) {
+  const std::function<void()> task = std::move(tasks_.front());
+  tasks_.pop_front();
+  if (urgent_count_ > 0) --urgent_count_;
+  ++running_;
+  lock.unlock();
+  task();
+  lock.lock();
+  if (--running_ == 0) is_idle_.notify_all();
 }
 
 }  // namespace kilter

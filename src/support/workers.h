@@ -29,17 +29,22 @@ class Workers {
   void when_idle(std::function<void()> task);
   /// Calls `task` with each index below `count`, on the caller's thread and any free worker, and waits for all.
   void for_each(size_t count, const std::function<void(size_t)>& task);
+  /// Runs the next task given to `soon` on the caller's thread. False if there is none.
+  bool help();
+  [[nodiscard]] bool any() const { return !threads_.empty(); }
   /// Drops the queued tasks and waits for the running ones. Call it before destroying what tasks refer to.
   void drain();
 
  private:
   void work();
+  void run_next(std::unique_lock<std::mutex>& lock);
   void enqueue(std::function<void()> task, bool urgent);
 
   std::mutex mutex_;
   std::condition_variable has_work_;
   std::condition_variable is_idle_;
   std::deque<std::function<void()>> tasks_;
+  size_t urgent_count_ = 0;  // how many at the front were given to `soon`
   unsigned running_ = 0;
   bool draining_ = false;
   bool stopping_ = false;
