@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "loader/link_map.h"
+#include "loader/library_cache.h"
 
 // What the constant data of an extension module says about its initialisation. Each answer is computed once.
 
@@ -23,6 +23,8 @@ struct ExtensionFacts {
   NumpyBuild numpy_build = NumpyBuild::none;
   /// The oldest NumPy that a NumPy 2 build accepts, such as "1.23". Empty if it does not say.
   std::string oldest_numpy;
+  /// Whether each name that a Cython module uses is a string of its own, and no `import *` brings in others.
+  bool spells_every_name = false;
   /// Dotted names among a Cython module's strings: the modules that it may import, and much else.
   std::vector<std::string> dotted_names;
 };

@@ -1,0 +1,165 @@
+#include "loader/extension_facts.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "loader/library.h"
+#include "support/text.h"
+
+// Initialising a module runs machine code, which kilter cannot follow. But the code that NumPy's headers and Cython
+// generate is always the same, and it leaves known strings and calls behind.
+
+namespace kilter {
+namespace {
+
+bool is_name_character(char character) {
+  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
+}
+
+class ConstantData {
+ public:
+  explicit ConstantData(const Library& library) : ranges_(library.file().constant_data()) {}
+
+  /// Calls `visit` with the data around each occurrence of `text` and its offset there, until it returns true.
+  template <typename Visit>
+  bool any_occurrence(std::string_view text, Visit visit) const {
+    for (const std::string_view data : ranges_) {
+      for (size_t at = find_bytes(data, text); at != std::string_view::npos; at = find_bytes(data, text, at + 1)) {
+        if (visit(data, at)) return true;
+      }
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool has(std::string_view text) const {
+    return any_occurrence(text, [](std::string_view, size_t) { return true; });
+  }
+
+  /// Linkers store a string inside a longer one that ends with it, so only this proves that one is absent.
+  [[nodiscard]] bool has_ending(std::string_view text) const { return has(std::string(text) + '\0'); }
+
+  [[nodiscard]] bool has_whole(std::string_view text) const {
+    return any_occurrence(std::string(text) + '\0', [](std::string_view data, size_t at) {
+      return at == 0 || std::isprint(static_cast<unsigned char>(data[at - 1])) == 0;
+    });
+  }
+
+ private:
+  std::vector<std::string_view> ranges_;
+};
+
+/// The calls that rule a file in or out before any of its data is read.
+struct Calls {
+  bool adds_tracebacks = false;  // every Cython module does
+  bool prints_errors = false;    // as NumPy's `import_array` does
+  bool checks_capsules = false;  // likewise
+};
+
+Calls calls_of(const Library& library) {
+  Calls calls;
+  for (const uint32_t index : library.symbols().required()) {
+    const std::string_view name = library.symbols().name(index);
+    calls.adds_tracebacks |= name == "PyTraceBack_Here";
+    calls.prints_errors |= name == "PyErr_Print";
+    calls.checks_capsules |= name == "PyCapsule_Type";
+  }
+  return calls;
+}
+
+/// NumPy 2's headers try `numpy._core` and fall back to `numpy.core`, so the old name alone means NumPy 1. pybind11,
+/// rust-numpy and torch name those modules too, but load them on first use or survive a failure. What tells a module
+/// that fails with the import is the message of the `import_array` macro, or of Cython's function of that name.
+NumpyBuild find_numpy_build(const ConstantData& data, bool is_cython) {
+  bool has_old_message = false;
+  const bool is_new = data.any_occurrence("numpy.", [&](std::string_view bytes, size_t at) {
+    const std::string_view text = bytes.substr(at);
+    has_old_message |= text.starts_with("numpy.core.multiarray failed to import");
+    return text.starts_with("numpy._core._multiarray_umath") ||
+           text.starts_with("numpy._core.multiarray failed to import");
+  });
+  if (is_new) return NumpyBuild::numpy_2;
+  // Cython checks the sizes of the types in NumPy's declarations before any of the module's own code runs.
+  const bool has_c_api = (has_old_message || is_cython) && data.has("_ARRAY_API is not PyCapsule object");
+  if (is_cython && (has_old_message || has_c_api) && data.has_ending("flatiter")) return NumpyBuild::cython_1;
+  return has_old_message && has_c_api ? NumpyBuild::c_api_1 : NumpyBuild::none;
+}
+
+/// From "module was compiled against NumPy C-API version 0x%x (NumPy 1.23) but the running NumPy has...".
+std::string find_oldest_numpy(const ConstantData& data) {
+  constexpr std::string_view marker = "C-API version 0x%x (NumPy ";
+  std::string version;
+  data.any_occurrence(marker, [&](std::string_view bytes, size_t at) {
+    const std::string_view rest = bytes.substr(at + marker.size());
+    version = rest.substr(0, rest.find_first_not_of("0123456789."));
+    return true;
+  });
+  return version;
+}
+
+bool is_dotted_name(std::string_view text) {
+  return std::ranges::all_of(split(text, '.'), [](std::string_view part) {
+    return !part.empty() && std::isdigit(static_cast<unsigned char>(part.front())) == 0;
+  });
+}
+
+std::vector<std::string> find_dotted_names(const ConstantData& data) {
+  std::vector<std::string> names;
+  const auto belongs = [](char character) { return is_name_character(character) || character == '.'; };
+  data.any_occurrence(".", [&](std::string_view bytes, size_t dot) {
+    size_t start = dot;
+    while (start > 0 && is_name_character(bytes[start - 1])) --start;
+    if (start == dot || (start > 0 && bytes[start - 1] != '\0')) return false;
+    size_t end = dot;
+    while (end < bytes.size() && belongs(bytes[end])) ++end;
+    const std::string_view text = bytes.substr(start, end - start);
+    if (slice(bytes, end).starts_with('\0') && is_dotted_name(text)) names.emplace_back(text);
+    return false;
+  });
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+/// From 3.2, Cython joins its strings and compresses them, and then the two that every module has are not to be seen.
+/// A module with `__getattr__` may answer for any name.
+bool spells_every_name(const ConstantData& data) {
+  return data.has_ending("__test__") && data.has_ending("__main__") && !data.has("from-import-* object") &&
+         !data.has_whole("__getattr__");
+}
+
+ExtensionFacts examine(const Library& library) {
+  ExtensionFacts facts;
+  const Calls calls = calls_of(library);
+  const bool may_import_array = calls.prints_errors && calls.checks_capsules;
+  if (!calls.adds_tracebacks && !may_import_array) return facts;
+  const ConstantData data(library);
+  facts.is_cython = calls.adds_tracebacks && data.has_ending("cython_runtime");
+  if (facts.is_cython || may_import_array) facts.numpy_build = find_numpy_build(data, facts.is_cython);
+  if (facts.numpy_build == NumpyBuild::numpy_2) facts.oldest_numpy = find_oldest_numpy(data);
+  if (facts.is_cython) {
+    facts.spells_every_name = spells_every_name(data);
+    facts.dotted_names = find_dotted_names(data);
+  }
+  return facts;
+}
+
+}  // namespace
+
+const ExtensionFacts& extension_facts(const LibraryCache& cache, std::string_view path) {
+  static const ExtensionFacts nothing;
+  const Library* library = cache.libraries().at(path).library;
+  return library != nullptr ? library->facts.get([&] { return examine(*library); }) : nothing;
+}
+
+bool extension_lacks_name(const LibraryCache& cache, std::string_view path, std::string_view name) {
+  // The import system and the module type supply names such as `__spec__`.
+  if (name.starts_with("__") || !extension_facts(cache, path).spells_every_name) return false;
+  return !ConstantData(*cache.libraries().at(path).library).has_ending(name);
+}
+
+bool extension_has_string(const LibraryCache& cache, std::string_view path, std::string_view text) {
+  const Library* library = cache.libraries().at(path).library;
+  return library != nullptr && ConstantData(*library).has_whole(text);
+}
+
+}  // namespace kilter
