@@ -15,7 +15,12 @@
 
 namespace kilter {
 
-enum class DistributionFormat : uint8_t { dist_info, egg_info, conda };
+enum class DistributionFormat : uint8_t {
+  dist_info,
+  egg_info,
+  conda,
+  egg_link,  // whose target is gone, so that only the name is known
+};
 
 /// What the name of a distribution's metadata folder tells.
 struct DistributionIdentity {
@@ -39,8 +44,10 @@ class Distribution : public DistributionIdentity {
 
   /// Such a package owns files, but `importlib.metadata` does not see it.
   [[nodiscard]] bool is_conda_only() const { return format == DistributionFormat::conda; }
+  /// Whether `importlib.metadata` sees it.
+  [[nodiscard]] bool is_visible() const { return !is_conda_only() && format != DistributionFormat::egg_link; }
   /// Such as "torch 2.4.0".
-  [[nodiscard]] std::string label() const { return name + " " + version; }
+  [[nodiscard]] std::string label() const { return version.empty() ? name : name + " " + version; }
 
   [[nodiscard]] const Result<Metadata>& metadata() const;
   /// Empty if `metadata` fails.
@@ -69,11 +76,12 @@ class Distribution : public DistributionIdentity {
 
   /// A file of the metadata folder, such as "top_level.txt". Empty if there is none.
   [[nodiscard]] std::string read_info(std::string_view file_name) const;
+  [[nodiscard]] std::string metadata_path() const;
+  [[nodiscard]] std::string record_path() const;
   [[nodiscard]] const Tree& tree() const { return *tree_; }
 
  private:
-  [[nodiscard]] std::string record_path() const;
-  [[nodiscard]] const Result<std::string>& record_text() const;
+  [[nodiscard]] const Result<std::string_view>& record_text() const;
 
   const Tree* tree_;
   Lazy<Result<Metadata>> metadata_;
@@ -81,7 +89,8 @@ class Distribution : public DistributionIdentity {
   Lazy<std::vector<std::string>> top_level_modules_;
   Lazy<std::optional<std::string>> editable_source_;
   Lazy<std::string> installer_;
-  Lazy<Result<std::string>> record_text_;
+  Lazy<bool> is_from_conda_;
+  Lazy<Result<std::string_view>> record_text_;
   Lazy<Result<Record>> record_;
 };
 

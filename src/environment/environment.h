@@ -48,6 +48,12 @@ struct StartupLine {
   std::string code;
 };
 
+/// A distribution's entry for a file.
+struct Claim {
+  const Distribution* owner = nullptr;
+  const RecordedFile* file = nullptr;
+};
+
 /// What made an environment, which decides how packages get installed in it.
 enum class EnvironmentKind : uint8_t { system, venv, uv, conda };
 
@@ -64,14 +70,16 @@ struct Environment {
   std::vector<PathEntry> search_path;
   std::vector<StartupLine> startup_lines;
   /// In the order of `search_path`, so of two with one name the first is the one that `importlib.metadata` finds.
-  /// Conda packages that Python cannot see come last.
+  /// Those that it does not see, such as conda's C libraries, come last.
   std::vector<std::unique_ptr<Distribution>> distributions;
 
-  /// `name` need not be normalised. Null if it is not installed, or if only conda knows of it.
+  /// `name` need not be normalised. Null if it is not installed, or if `importlib.metadata` does not see it.
   [[nodiscard]] const Distribution* find_distribution(std::string_view name) const;
   /// The distributions that list `path`, whether or not it exists. Of several, the one whose copy is on disk is first.
   /// One that keeps no list, or is editable, owns what lies in its top-level modules.
   [[nodiscard]] std::vector<const Distribution*> owners(std::string_view path) const;
+  /// The entries of those that do list it, in the same order.
+  [[nodiscard]] std::vector<Claim> claims(std::string_view path) const;
   /// What the environment markers of a requirement see here.
   [[nodiscard]] MarkerValues marker_values() const;
 };

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "environment/distribution.h"
+
+// What the paths in a distribution's list mean to Python.
+
+namespace kilter {
+
+/// Whether a file's name is that of a shared library or an extension module.
+bool is_binary_name(std::string_view file_name);
+/// Whether it is that of an extension module, for any version of Python.
+bool is_extension_name(std::string_view file_name);
+/// Whether a folder or module has a name that projects give to what is not their product, such as `tests`.
+bool is_accessory_name(std::string_view name);
+/// Whether the source of an `__init__.py` makes its folder a namespace in the way of pkgutil or pkg_resources.
+bool declares_namespace(std::string_view source);
+
+/// See `Distribution::top_level_modules`.
+std::vector<std::string> find_top_level_modules(const Distribution& distribution);
+
+}  // namespace kilter

@@ -1,0 +1,143 @@
+#include "packaging/requirements_file.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "packaging/cursor.h"
+#include "support/text.h"
+
+namespace kilter {
+namespace {
+
+constexpr size_t none = std::string_view::npos;
+constexpr size_t deepest_nesting = 32;
+
+void append_utf8(std::string& text, uint32_t code) {
+  constexpr uint32_t first_byte[] = {0, 0xc0, 0xe0, 0xf0};
+  constexpr uint32_t limits[] = {0x80, 0x800, 0x10000};
+  auto more = static_cast<uint32_t>(std::ranges::count_if(limits, [&](uint32_t limit) { return code >= limit; }));
+  text += static_cast<char>(first_byte[more] | (code >> (6 * more)));
+  while (more-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * more)) & 0x3fU));
+}
+
+std::string decode_wide(std::string_view bytes, size_t width, bool big_endian) {
+  std::string text;
+  uint32_t high_surrogate = 0;
+  for (size_t at = width; at + width <= bytes.size(); at += width) {
+    uint32_t unit = 0;
+    for (size_t i = 0; i < width; ++i)
+      unit = unit << 8U | static_cast<uint8_t>(bytes[at + (big_endian ? i : width - 1 - i)]);
+    if (unit >> 10U == 0x36) {
+      high_surrogate = unit & 0x3ffU;
+    } else {
+      append_utf8(text, unit >> 10U == 0x37 ? 0x10000 + (high_surrogate << 10U) + (unit & 0x3ffU) : unit);
+    }
+  }
+  return text;
+}
+
+/// `pip freeze > requirements.txt` writes UTF-16 in PowerShell.
+std::string decode(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  if (bytes.starts_with("\xff\xfe\0\0"sv)) return decode_wide(bytes, 4, false);
+  if (bytes.starts_with("\0\0\xfe\xff"sv)) return decode_wide(bytes, 4, true);
+  if (bytes.starts_with("\xff\xfe")) return decode_wide(bytes, 2, false);
+  if (bytes.starts_with("\xfe\xff")) return decode_wide(bytes, 2, true);
+  return std::string(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
+}
+
+/// The text before the first word that starts with `start`.
+std::string_view before_word(std::string_view line, std::string_view start) {
+  size_t at = line.find(start);
+  while (at != none && at > 0 && !Cursor::is_blank(line[at - 1])) at = line.find(start, at + 1);
+  return trim(line.substr(0, at));
+}
+
+std::optional<std::string_view> option_value(std::string_view line, std::string_view brief, std::string_view full) {
+  Cursor cursor{line};
+  if (!cursor.take(std::string(full) + '=') && !cursor.take(full) && !cursor.take(brief)) return std::nullopt;
+  return trim(trim(cursor.rest), "\"'");
+}
+
+/// pip also takes a folder, an archive or an address in place of a requirement.
+bool is_location(std::string_view text) {
+  const std::string_view start = trim(text.substr(0, text.find_first_of("@;[")));
+  const auto is_archive = [&](std::string_view end) { return start.ends_with(end); };
+  return start.starts_with('.') || contains(start, "/") ||
+         std::ranges::any_of(std::initializer_list<std::string_view>{".whl", ".zip", ".tar.gz", ".tgz"}, is_archive);
+}
+
+/// The requirement that a location stands for, as far as its text tells. Empty if it does not.
+std::string requirement_of_location(std::string_view text) {
+  const size_t semicolon = std::min(text.find(';'), text.size());
+  const std::string_view location = trim(text.substr(0, semicolon));
+  std::string requirement;
+  if (const size_t egg = location.find("egg="); egg != none && contains(location.substr(0, egg), "#")) {
+    requirement = before(location.substr(egg + 4), '&');
+  } else if (const std::string_view file = after_last(before(location, '#'), '/'); file.ends_with(".whl")) {
+    const std::vector<std::string_view> parts = split(file, '-');
+    if (parts.size() >= 5)
+      requirement.append(parts[0]).append("==").append(replace_all(to_lower(parts[1]), "%2b", "+"));
+  }
+  return requirement.empty() ? requirement : requirement.append(text.substr(semicolon));
+}
+
+struct Reader {
+  const ReadFile& read_file;
+  std::vector<Requirement> requirements;
+  std::vector<std::string> open_files;
+
+  Result<void> read(const std::string& path) {
+    if (open_files.size() == deepest_nesting || std::ranges::count(open_files, path) != 0) {
+      return fail(path + " includes itself");
+    }
+    const Result<std::string> bytes = read_file(path);
+    if (!bytes) return tl::unexpected(bytes.error());
+    open_files.push_back(path);
+    const std::string text = replace_all(replace_all(decode(*bytes), "\r\n", "\n"), "\r", "\n");
+    const std::vector<std::string_view> lines = split(text, '\n');
+    for (size_t next = 0; next < lines.size();) {
+      const size_t number = next + 1;
+      const Result<void> outcome = read_line(before_word(take_joined_line(lines, next), "#"));
+      if (!outcome) return fail(path + ":" + std::to_string(number) + ": " + outcome.error().message);
+    }
+    open_files.pop_back();
+    return {};
+  }
+
+  static std::string take_joined_line(const std::vector<std::string_view>& lines, size_t& next) {
+    std::string joined;
+    while (next < lines.size()) {
+      const std::string_view line = lines[next++];
+      if (trim(line).starts_with('#')) break;
+      joined += trim(line, "\\");
+      if (!line.ends_with('\\')) break;
+    }
+    return joined;
+  }
+
+  Result<void> read_line(std::string_view line) {
+    if (line.starts_with("--require-hashes")) return {};
+    if (const auto nested = option_value(line, "-r", "--requirement")) {
+      const std::string& current = open_files.back();
+      return read(current.substr(0, nested->starts_with('/') ? 0 : current.rfind('/') + 1).append(*nested));
+    }
+    const std::optional<std::string_view> editable = option_value(line, "-e", "--editable");
+    if (!editable && line.starts_with('-')) return {};
+    std::string text(before_word(editable.value_or(line), "--"));
+    if (editable || is_location(text)) text = requirement_of_location(text);
+    if (text.empty()) return {};
+    return Requirement::parse(text).map([&](Requirement&& parsed) { requirements.push_back(std::move(parsed)); });
+  }
+};
+
+}  // namespace
+
+Result<std::vector<Requirement>> read_requirements_file(std::string_view path, const ReadFile& read_file) {
+  Reader reader{.read_file = read_file};
+  return reader.read(std::string(path)).map([&] { return std::move(reader.requirements); });
+}
+
+}  // namespace kilter
