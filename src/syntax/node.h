@@ -20,39 +20,41 @@ enum class NodeKind : uint8_t {
   bytes,          // text
   integer,        // integer
   real,           // real
-  none,           //
-  true_,          //
-  false_,         //
-  ellipsis,       //
-  opaque,         // a constant that is not kept: complex, over 63 bits, a t-string, or text that is long or has \N
   deferred_body,  // deferred
+  none,
+  true_,
+  false_,
+  ellipsis,
+  // A constant that is not kept: complex, over 63 bits, a t-string, or text that is long, has \N or a surrogate, or is
+  // not known to be UTF-8.
+  opaque,
 
   // Expressions.
-  format_string,  // (string | format_field)...
-  format_field,   // value, specification? (a format_string); op is none or a conversion
-  tuple,          // element...
-  list,           // element...
-  set,            // element...
-  dict,           // key?, value, key?, value...; the key of `**value` is absent
-  starred,        // value
-  double_starred, // value
-  attribute,      // value, name
-  subscript,      // value, index
-  slice,          // lower?, upper?, step?
-  call,           // callee, (expression | starred | keyword | double_starred)... in source order
-  keyword,        // name, value
-  unary,          // operand; op
-  binary,         // left, right; op
-  and_,           // operand...
-  or_,            // operand...
-  compare,        // left, comparand...
-  comparand,      // right; op
-  conditional,    // test, if_true, if_false
-  named,          // name, value
-  lambda,         // parameters, value
+  format_string,       // (string | format_field)...
+  format_field,        // value, specification? (a format_string); op is none or a conversion
+  tuple,               // element...
+  list,                // element...
+  set,                 // element...
+  dict,                // key?, value, key?, value...; the key of `**value` is absent
+  starred,             // value
+  double_starred,      // value
+  attribute,           // value, name
+  subscript,           // value, index
+  slice,               // lower?, upper?, step?
+  call,                // callee, (expression | starred | keyword | double_starred)... in source order
+  keyword,             // name, value
+  unary,               // operand; op
+  binary,              // left, right; op
+  and_,                // operand...
+  or_,                 // operand...
+  compare,             // left, comparand...
+  comparand,           // right; op
+  conditional,         // test, if_true, if_false
+  named,               // name, value
+  lambda,              // parameters, value
   list_comprehension,  // element, for_clause...
   set_comprehension,   // element, for_clause...
-  dict_comprehension,  // tuple of key and value, for_clause...
+  dict_comprehension,  // tuple of key? and value, for_clause...
   generator,           // element, for_clause...
   for_clause,          // target, iterable, condition...
   await,               // value
@@ -70,8 +72,6 @@ enum class NodeKind : uint8_t {
   return_,           // value?
   raise,             // exception?, cause?
   assert_,           // test, message?
-  break_,            //
-  continue_,         //
   global,            // name...
   nonlocal,          // name...
   import,            // alias...; op is none or lazy
@@ -86,13 +86,18 @@ enum class NodeKind : uint8_t {
   handler,           // type?, name?, block
   match,             // subject, match_case...
   match_case,        // tuple of the names that the pattern binds, guard?, block
-  function,          // name, tuple of decorators, parameters, annotation?, deferred_body, tuple? of type parameter names; op is none or async
-  class_,            // name, tuple of decorators, tuple of arguments as in a call, block, tuple? of type parameter names
-  parameters,        // parameter...
-  parameter,         // name, annotation?, default?; op is the parameter's kind
+  break_,
+  continue_,
+
+  // Definitions. Decorators, a class's arguments (as in a call) and the names of type parameters are each a tuple.
+  function,    // name, decorators, parameters, annotation?, deferred_body, type_parameters?; op is none or async
+  class_,      // name, decorators, arguments, block, type_parameters?
+  parameters,  // parameter...
+  parameter,   // name, annotation?, default?; op is the parameter's kind
 };
 
-enum class Op : uint8_t {
+// clang-format off
+enum class Op : uint16_t {  // NOLINT(performance-enum-size): as a bit-field it straddles two bytes
   none,
   // unary
   negate, plus, invert, not_,
@@ -108,6 +113,7 @@ enum class Op : uint8_t {
   // statements
   async, star, lazy,
 };
+// clang-format on
 
 struct DeferredBody;
 
@@ -141,10 +147,14 @@ struct Body {
   bool is_generator = false;
 };
 
+/// What a file's coding line declares. In a `multibyte` one, such as Shift JIS, half a character can look like ASCII.
+enum class Encoding : uint8_t { utf8, single_byte, multibyte };
+
 /// The place of a function's body, which is parsed only if the function is called.
 struct DeferredBody {
   uint32_t begin = 0;  // just after the colon
   uint32_t end = 0;
+  Encoding encoding = Encoding::utf8;
   mutable std::atomic<const Body*> parsed = nullptr;
 };
 

@@ -2,11 +2,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <tl/expected.hpp>
-#include <vector>
 
 #include "syntax/node.h"
 
@@ -35,9 +33,12 @@ struct ParsedModule {
 enum class Bodies : uint8_t { defer, parse };
 
 /// Parses Python 3.7 to 3.15. Trees live as long as the parser and do not refer to the source text.
-/// For one thread at a time. `source` is a file's bytes as they are on disk. The parser may append padding to it.
+/// For one thread at a time. `source` is a file's bytes as they are on disk. It is padded during the call.
 class Parser {
  public:
+  /// A source with this much spare capacity is not copied.
+  static constexpr size_t padding = 128;
+
   Parser();
   Parser(const Parser&) = delete;
   Parser& operator=(const Parser&) = delete;
@@ -47,6 +48,9 @@ class Parser {
   tl::expected<ParsedModule, SyntaxError> parse_module(std::string& source, Bodies bodies);
   /// `source` is the bytes of the file from `place.begin` to `place.end`.
   tl::expected<const Body*, SyntaxError> parse_body(std::string& source, const DeferredBody& place);
+
+  /// The memory that all trees so far take.
+  [[nodiscard]] size_t bytes_used() const;
 
  private:
   struct Storage;

@@ -1,0 +1,277 @@
+#include "syntax/scan.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "syntax/lanes.h"
+
+namespace kilter::syntax {
+namespace {
+
+template <size_t Size>
+bool starts_with(const char* cursor, const char (&word)[Size]) {
+  return std::memcmp(cursor, word, Size - 1) == 0;
+}
+
+/// The general case of `next_code_line`.
+[[gnu::noinline]] CodeLine measure_odd_line(const char* cursor) {
+  constexpr int32_t widest = 1 << 30;
+  Indentation indentation;
+  bool continued = false;  // a backslash fixes the indentation, unless there is none before it
+  for (;; ++cursor) {
+    if (*cursor == '#') cursor = find_line_end(cursor);
+    if (*cursor == '\0') return {cursor, {-1, -1}};
+    if (*cursor == ' ' || *cursor == '\t') {
+      if (continued || indentation.column > widest) continue;
+      indentation.column += *cursor == ' ' ? 1 : 8 - (indentation.column % 8);
+      ++indentation.characters;
+    } else if (is_line_end(*cursor) || *cursor == '\f') {
+      indentation = {};
+      continued = false;
+    } else if (*cursor == '\\' && is_line_end(cursor[1])) {
+      continued = indentation.column > 0;
+      cursor = after_line_end(cursor + 1) - 1;
+    } else {
+      return {cursor, indentation};
+    }
+  }
+}
+
+/// The form of a string met without tokens. The word before it is no prefix in `if"{"`.
+StringForm form_at(const char* quote) {
+  const char* word = quote;
+  while (quote - word < 3 && is_word_byte(word[-1])) --word;
+  return string_form({word, quote}, quote).value_or(StringForm{*quote, quote[1] == *quote && quote[2] == *quote});
+}
+
+const char* after_escape(const char* backslash, StringForm form) {
+  const char* next = backslash + 1;
+  if (*next == '\0') return next;
+  if (form.has_fields) {
+    if (*next == '{' || *next == '}') return next;
+    if (!form.raw && starts_with(next, "N{")) return next + std::strcspn(next, "}\n\r") + 1;
+  }
+  return after_line_end(next);
+}
+
+const char* skip_fields(const char* cursor, StringForm form, TextPlace place, int nesting);
+
+const char* skip_nested_string(const char* quote, StringForm form, int nesting) {
+  const char* text = quote + form.quote_size();
+  const char* end = form.has_fields ? skip_fields(text, form, TextPlace::string, nesting)
+                                    : find_text_end(text, form, TextPlace::string);
+  return end + form.quote_size();
+}
+
+/// The `}` of the field that opens at `brace`.
+const char* find_field_end(const char* brace, StringForm form, int nesting) {
+  if (nesting >= most_brackets) give_up(brace, "f-strings are nested too deeply");
+  int64_t depth = 0;
+  for (const char* cursor = brace + 1;; ++cursor) {
+    switch (*cursor) {
+      case '"':
+      case '\'': cursor = skip_nested_string(cursor, form_at(cursor), nesting + 1) - 1; break;
+      case '#': cursor = find_line_end(cursor) - 1; break;
+      case '(':
+      case '[':
+      case '{': ++depth; break;
+      case ')':
+      case ']':
+      case '}':
+        if (depth-- > 0) break;
+        if (*cursor == '}') return cursor;
+        [[fallthrough]];
+      case '\0': reject(brace, "'{' in an f-string was never closed");
+      case ':':
+        if (depth == 0) return skip_fields(cursor + 1, form, TextPlace::format_specification, nesting + 1);
+        break;
+      default: break;
+    }
+  }
+}
+
+const char* skip_fields(const char* cursor, StringForm form, TextPlace place, int nesting) {
+  cursor = find_text_end(cursor, form, place);
+  while (*cursor == '{') cursor = find_text_end(find_field_end(cursor, form, nesting) + 1, form, place);
+  return cursor;
+}
+
+/// Counts brackets in passing, lane by lane. The sum is needed only where a body may end, and it is taken modulo 256,
+/// which is above Python's limit on nesting.
+class BracketCounter {
+ public:
+  /// Counts up to the next byte that starts a string, a comment, an escape or a line, and returns that byte.
+  const char* pass_code(const char* cursor) {
+    for (;; cursor += 2 * lane_count) {
+      const Lanes low = load_lanes(cursor);
+      const Lanes high = load_lanes(cursor + lane_count);
+      const uint32_t stops = stop_bits(low) | stop_bits(high) << lane_count;
+      const int passed = std::countr_zero(stops);
+      const signed char* kept = &window[(2 * lane_count) - passed];
+      count(low & load_lanes(kept));
+      count(high & load_lanes(kept + lane_count));
+      if (stops != 0) return cursor + passed;
+    }
+  }
+
+  [[nodiscard]] bool all_closed() const {
+    uint8_t sum = 0;
+    for (size_t lane = 0; lane < lane_count; ++lane) sum += open_[lane];
+    return sum == 0;
+  }
+
+ private:
+  using Counts = uint8_t __attribute__((vector_size(lane_count)));
+
+  static constexpr auto window = [] {
+    std::array<signed char, 4 * lane_count> bytes{};
+    std::fill_n(bytes.begin(), 2 * lane_count, -1);
+    return bytes;
+  }();
+
+  static uint32_t stop_bits(Lanes text) {
+    const Lanes is_control = std::bit_cast<Counts>(text) <= '\r';
+    return lane_bits(is_control | ((text | 1) == '#') | (text == '\'') | (text == '\\'));  // '"' | 1 is '#'
+  }
+
+  void count(Lanes text) {
+    const Lanes braces = text | 0x20;  // makes `[` a `{`, and `]` a `}`
+    open_ -= std::bit_cast<Counts>((text == '(') | (braces == '{'));
+    open_ += std::bit_cast<Counts>((text == ')') | (braces == '}'));
+  }
+
+  Counts open_{};
+};
+
+/// Notices statements that older Pythons cannot read, from the first word of a line.
+class NewSyntaxWatch {
+ public:
+  static bool may_matter(const char* code) { return starts_with(code, "matc") || starts_with(code, "exce"); }
+  [[nodiscard]] bool is_waiting() const { return match_.code != nullptr; }
+
+  void see_statement(CodeLine line, SkippedBody& body) {
+    // `match` is also a common name, but no other statement that starts with it is followed by an indented one.
+    if (is_waiting() && line.indentation.column > match_.indentation.column && body.match_statement == nullptr) {
+      body.match_statement = match_.code;
+    }
+    match_ = starts_with(line.code, "match") && !is_word_byte(line.code[5]) ? line : CodeLine{};
+    if (starts_with(line.code, "except") && line.code[6 + std::strspn(line.code + 6, " \t")] == '*' &&
+        body.except_star == nullptr) {
+      body.except_star = line.code;
+    }
+  }
+
+ private:
+  CodeLine match_;
+};
+
+[[gnu::always_inline]] inline CodeLine find_code_line(const char* cursor) {
+  while (true) {
+    const char* code = find_byte(cursor, [](Lanes text) { return text != ' '; });
+    if (static_cast<unsigned char>(*code) > ' ' && *code != '#' && *code != '\\') {
+      const auto column = static_cast<int32_t>(code - cursor);
+      return {code, {column, column}};
+    }
+    if (*code == '#') code = find_line_end(code);
+    if (!is_line_end(*code)) return measure_odd_line(cursor);
+    cursor = code + 1;
+  }
+}
+
+}  // namespace
+
+void reject(const char* where, std::string_view message) { throw Rejection{where, std::string(message), false}; }
+
+void give_up(const char* where, std::string_view message) { throw Rejection{where, std::string(message), true}; }
+
+const char* find_line_end(const char* cursor) {
+  return find_byte(cursor, [](Lanes text) { return (text == '\n') | (text == '\r') | (text == 0); });
+}
+
+CodeLine next_code_line(const char* cursor) { return find_code_line(cursor); }
+
+std::optional<StringForm> string_form(std::string_view prefix, const char* quote) {
+  StringForm form{*quote, quote[1] == *quote && quote[2] == *quote};
+  for (const char written : prefix) {
+    const char letter = lower_letter(written);
+    if (letter == 'r' && !form.raw) {
+      form.raw = true;
+    } else if ((letter == 'b' || letter == 'f' || letter == 't') && !form.bytes && !form.has_fields) {
+      form.bytes = letter == 'b';
+      form.has_fields = letter != 'b';
+      form.is_template = letter == 't';
+    } else if (letter != 'u' || prefix.size() > 1) {
+      return std::nullopt;
+    }
+  }
+  return form;
+}
+
+const char* find_text_end(const char* cursor, StringForm form, TextPlace place) {
+  const char* const start = cursor;
+  const bool in_specification = place == TextPlace::format_specification;
+  const bool spans_lines = form.triple || in_specification;
+  // A byte that does not matter to this form is replaced by NUL, which is sought anyway.
+  const auto sought = [](bool matters, char byte) { return static_cast<signed char>(matters ? byte : '\0'); };
+  const auto stops = [quote = sought(true, form.quote), line_feed = sought(!spans_lines, '\n'),
+                      carriage_return = sought(!spans_lines, '\r'), open = sought(form.has_fields, '{'),
+                      close = sought(form.has_fields, '}')](Lanes text) {
+    return (text == quote) | (text == '\\') | (text == 0) | (text == line_feed) | (text == carriage_return) |
+           (text == open) | (text == close);
+  };
+  while (true) {
+    cursor = find_byte(cursor, stops);
+    if (*cursor == form.quote) {
+      if (form.triple && (cursor[1] != form.quote || cursor[2] != form.quote)) {
+        ++cursor;
+        continue;
+      }
+      if (in_specification) reject(cursor, "'{' in an f-string was never closed");
+      return cursor;
+    }
+    if (*cursor == '\\') {
+      cursor = after_escape(cursor, form);
+    } else if (*cursor != '{' && *cursor != '}') {
+      reject(start, form.triple ? "a triple-quoted string was never closed" : "a string was never closed");
+    } else if (!in_specification && cursor[1] == *cursor) {
+      cursor += 2;
+    } else if (!in_specification && *cursor == '}') {
+      reject(cursor, "a single '}' is not allowed in an f-string");
+    } else {
+      return cursor;
+    }
+  }
+}
+
+const char* skip_string(const char* quote, StringForm form) { return skip_nested_string(quote, form, 0); }
+
+SkippedBody skip_body(const char* cursor, int32_t column) {
+  SkippedBody body;
+  BracketCounter brackets;
+  NewSyntaxWatch watch;
+  while (true) {
+    cursor = brackets.pass_code(cursor);
+    if (is_line_end(*cursor) || *cursor == '\0') {
+      const CodeLine line = find_code_line(cursor + (*cursor == '\0' ? 0 : 1));
+      if (line.indentation.column <= column) {
+        if (line.indentation.column < 0 || brackets.all_closed()) {
+          body.end = cursor;
+          body.next = line;
+          return body;
+        }
+      } else if ((watch.is_waiting() || NewSyntaxWatch::may_matter(line.code)) && brackets.all_closed()) {
+        watch.see_statement(line, body);
+      }
+      cursor = line.code;
+    } else if (is_quote(*cursor)) {
+      cursor = skip_string(cursor, form_at(cursor));
+    } else if (*cursor == '#') {
+      cursor = find_line_end(cursor);
+    } else {
+      cursor = *cursor == '\\' && is_line_end(cursor[1]) ? after_line_end(cursor + 1) : cursor + 1;
+    }
+  }
+}
+
+}  // namespace kilter::syntax
