@@ -28,6 +28,8 @@ struct Report {
   std::vector<Finding> findings;
   size_t modules_followed = 0;
   size_t libraries_followed = 0;
+  /// How many findings the user's rules took out.
+  size_t silenced = 0;
 };
 
 }  // namespace kilter

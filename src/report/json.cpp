@@ -1,0 +1,97 @@
+#include <nlohmann/json.hpp>
+
+#include "findings/codes.h"
+#include "findings/policy.h"
+#include "report/display.h"
+#include "report/render.h"
+
+namespace kilter {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Rises when a field is removed or changes its meaning, and not when one is added.
+constexpr int schema_version = 1;
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+template <typename Item, typename Describe>
+Json describe_each(const std::vector<Item>& items, Describe describe) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(describe(item));
+  return list;
+}
+
+Json describe_environment(const Environment& environment) {
+  return {{"prefix", environment.python.prefix},
+          {"python", environment.python.executable},
+          {"python_version", python_version(environment.python)},
+          {"chosen_by", environment.chosen_by},
+          {"package_count", environment.distributions.size()}};
+}
+
+Json describe_machine(const Machine& machine) {
+  return {{"architecture", machine.architecture},
+          {"glibc", text_or_null(machine.glibc_version)},
+          {"cpu_level", machine.cpu_level == 0 ? Json() : Json(machine.cpu_level)}};
+}
+
+Json describe_step(const Step& step) {
+  return {{"file", step.file}, {"line", step.line == 0 ? Json() : Json(step.line)}, {"text", step.text}};
+}
+
+Json describe_evidence(const Evidence& evidence) { return {{"label", evidence.label}, {"text", evidence.text}}; }
+
+Json describe_advice(const Advice& advice) {
+  return {{"text", text_or_null(advice.text)}, {"command", text_or_null(advice.command)}};
+}
+
+Json describe_need(const Need& need) {
+  return {{"kind", name_of(need.kind)},
+          {"what", need.what},
+          {"within", text_or_null(need.within)},
+          {"asker", text_or_null(need.asker)},
+          {"provider", text_or_null(need.provider)}};
+}
+
+Json describe_finding(const Finding& finding) {
+  return {{"severity", name_of(finding.severity)},
+          {"code", name_of(finding.code)},
+          {"title", finding.title},
+          {"packages", finding.packages},
+          {"chain", describe_each(finding.chain, describe_step)},
+          {"evidence", describe_each(finding.evidence, describe_evidence)},
+          {"advice", describe_each(finding.advice, describe_advice)},
+          {"need", finding.need ? describe_need(*finding.need) : Json()},
+          {"affects", finding.affects}};
+}
+
+}  // namespace
+
+std::string render_json(const Report& report, const Presentation& presentation) {
+  const auto describe_answer = [&](const Answer& answer) {
+    Json described = {{"question", answer.question},
+                      {"verdict", name_of(answer.verdict)},
+                      {"undecided_because", answer.undecided_because}};
+    if (presentation.list_files) {
+      described["module_files"] = answer.module_files;
+      described["library_files"] = answer.library_files;
+    }
+    return described;
+  };
+  const Json document = {
+      {"schema_version", schema_version},
+      {"kilter_version", KILTER_VERSION},
+      {"environment", describe_environment(presentation.environment)},
+      {"machine", describe_machine(presentation.machine)},
+      {"verdict", name_of(overall_verdict(report))},
+      {"findings", describe_each(report.findings, describe_finding)},
+      {"answers", describe_each(report.answers, describe_answer)},
+      {"silenced", report.silenced},
+      {"followed", {{"modules", report.modules_followed}, {"libraries", report.libraries_followed}}},
+  };
+  // All in ASCII, so that nothing from a package can act on a terminal.
+  return document.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace kilter
