@@ -1,0 +1,82 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <map>
+
+#include "cli/command.h"
+#include "support/text.h"
+
+namespace kilter {
+namespace {
+
+constexpr const char* description = "Tells whether Python machine-learning code will start, without running it.";
+constexpr const char* footer = R"(Examples:
+  kilter check                      check the whole environment
+  kilter check train.py             will this script start?
+  kilter explain undefined-symbol   what a finding means
+
+Exit status: 0 if no error was found, 1 if one was, 2 if kilter could not do its job.)";
+
+CLI::Option* declare(CLI::App& parser, const Option& option) {
+  const std::string names(option.names);
+  const std::string help(option.help);
+  if (!names.starts_with('-')) {
+    return parser.add_option(names)->description(help)->expected(0, -1)->allow_extra_args()->take_all();
+  }
+  if (option.value_name.empty()) return parser.add_flag(names)->description(help)->disable_flag_override();
+  return parser.add_option(names)->description(help)->type_name(std::string(option.value_name))->take_all();
+}
+
+using Declared = std::map<const CLI::Option*, const Option*>;
+
+Result<void> deliver_values(const CLI::App& parser, const Declared& declared) {
+  const std::vector<CLI::Option*>& uses = parser.parse_order();
+  std::map<const CLI::Option*, size_t> delivered;
+  for (const CLI::Option* use : uses) {
+    const size_t index = delivered[use]++;
+    // CLI11 reads a positional argument in square brackets as a list.
+    if (index == 0 && std::cmp_not_equal(std::ranges::count(uses, use), use->count())) {
+      return fail(use->get_name() + " cannot be in square brackets; put ./ before a path");
+    }
+    if (const Result<void> taken = declared.at(use)->take(use->results()[index]); !taken) {
+      return fail(use->get_name() + ": " + taken.error().message);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Outcome> run_command_line(std::span<char* const> arguments, std::span<const Command> commands, Host& host) {
+  CLI::App program(description, "kilter");
+  program.require_subcommand(0, 1);
+  program.set_help_flag("-h,--help", "Print this help");
+  program.set_version_flag("-V,--version", "kilter " KILTER_VERSION, "Print the version");
+  program.footer(footer);
+  program.get_formatter()->label("SUBCOMMAND", "COMMAND");
+
+  Declared declared;
+  for (const Command& command : commands) {
+    CLI::App* parser = program.add_subcommand(std::string(command.name), std::string(command.summary));
+    parser->group("Commands")->footer(std::string(command.examples));
+    for (const Option& option : command.options) declared[declare(*parser, option)] = &option;
+  }
+
+  try {
+    program.parse(static_cast<int>(arguments.size()), arguments.data());
+  } catch (const CLI::CallForHelp&) {
+    return Outcome{std::string(trim(program.help())) + '\n'};
+  } catch (const CLI::CallForVersion& version) {
+    return Outcome{std::string(version.what()) + '\n'};
+  } catch (const CLI::ParseError& error) {
+    return fail(std::string(error.what()) + "; see `kilter --help`");
+  }
+
+  if (program.get_subcommands().empty()) return fail("no command given; try `kilter check` or `kilter --help`");
+  const CLI::App& parser = *program.get_subcommands().front();
+  const Command& command = *std::ranges::find(commands, parser.get_name(), &Command::name);
+  return deliver_values(parser, declared).and_then([&] { return command.run(host); });
+}
+
+}  // namespace kilter

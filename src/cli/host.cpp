@@ -1,0 +1,31 @@
+#include "cli/host.h"
+
+#include <unistd.h>
+
+#include <utility>
+
+namespace kilter {
+
+const Machine& Host::machine() { return machine_ ? *machine_ : machine_.emplace(detect_machine(tree_)); }
+
+Workers& Host::workers() { return workers_ ? *workers_ : workers_.emplace(Workers::default_count()); }
+
+Result<const Environment*> Host::open_environment(std::string_view python) {
+  constexpr std::string_view variable = "KILTER_PYTHON";
+  const std::string_view chosen = python.empty() ? machine().variable(variable).value_or("") : python;
+  Result<Environment> opened = kilter::open_environment(tree_, machine(), chosen);
+  if (!opened) return tl::unexpected(opened.error());
+  if (chosen != python) opened->chosen_by = variable;
+  return &environment_.emplace(std::move(*opened));
+}
+
+std::chrono::milliseconds Host::elapsed() const {
+  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start_);
+}
+
+bool Host::shows_color() {
+  return isatty(STDOUT_FILENO) == 1 && machine().variable("NO_COLOR").value_or("").empty() &&
+         machine().variable("TERM") != "dumb";
+}
+
+}  // namespace kilter

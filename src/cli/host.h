@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+
+#include "environment/environment.h"
+#include "files/host_tree.h"
+#include "machine/machine.h"
+#include "support/result.h"
+#include "support/workers.h"
+
+namespace kilter {
+
+/// What a command knows of the machine that kilter runs on, each part made when it is first asked for. It outlives
+/// the command, so that the process can end without taking any of it apart.
+class Host {
+ public:
+  const Tree& tree() const { return tree_; }
+  const Machine& machine();
+  Workers& workers();
+  /// The environment of `python`; if that is empty, that of `KILTER_PYTHON` or else the one that the user is in.
+  /// A command calls it once.
+  Result<const Environment*> open_environment(std::string_view python);
+
+  std::chrono::milliseconds elapsed() const;
+  /// Whether stdout is a terminal that colour is welcome on.
+  bool shows_color();
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  HostTree tree_;
+  std::optional<Machine> machine_;
+  std::optional<Environment> environment_;
+  std::optional<Workers> workers_;  // last, since its tasks refer to the rest
+};
+
+}  // namespace kilter

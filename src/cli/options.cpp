@@ -1,0 +1,79 @@
+#include "cli/options.h"
+
+#include "cli/host.h"
+
+namespace kilter {
+namespace {
+
+Result<Format> parse_format(const std::string& name) {
+  if (name == "text") return Format::text;
+  if (name == "json") return Format::json;
+  if (name == "markdown") return Format::markdown;
+  return fail("'" + name + "' is not text, json or markdown");
+}
+
+template <typename T>
+Option switch_option(std::string_view names, std::string_view help, T& variable, T value) {
+  return {names, "", help, [&variable, value](const std::string&) -> Result<void> {
+            variable = value;
+            return {};
+          }};
+}
+
+}  // namespace
+
+Option flag_option(std::string_view names, std::string_view help, bool& is_set) {
+  return switch_option(names, help, is_set, true);
+}
+
+Option value_option(std::string_view names, std::string_view value_name, std::string_view help, std::string& value) {
+  return {names, value_name, help, [&value](const std::string& given) -> Result<void> {
+            // An unset shell variable must not quietly select the default.
+            if (given.empty()) return fail("the value is empty");
+            value = given;
+            return {};
+          }};
+}
+
+Option list_option(std::string_view names, std::string_view value_name, std::string_view help,
+                   std::vector<std::string>& values) {
+  return {names, value_name, help, [&values](const std::string& given) -> Result<void> {
+            values.push_back(given);
+            return {};
+          }};
+}
+
+void EnvironmentOptions::add_to(Command& command) {
+  command.options.push_back(value_option("-p,--python", "PATH", "Use this interpreter or environment", python));
+}
+
+void FormatOptions::add_to(Command& command) {
+  const auto take_format = [this](const std::string& name) {
+    return parse_format(name).map([this](Format parsed) { format = parsed; });
+  };
+  command.options.push_back({"--format", "FORMAT", "text, json, or markdown for a bug report", take_format});
+  command.options.push_back(switch_option("--json", "The same as --format json", format, Format::json));
+  command.options.push_back(flag_option("-v,--verbose", "Fold no chain or list", verbose));
+}
+
+void PolicyOptions::add_to(Command& command) {
+  const auto take_rule = [this](const std::string& text) {
+    return parse_ignore_rule(text).map([this](const IgnoreRule& rule) { ignored.push_back(rule); });
+  };
+  command.options.push_back(
+      switch_option("--strict", "Also fail on warnings and undecided verdicts", strictness, Strictness::strict));
+  command.options.push_back({"--ignore", "CODE[:PACKAGE]", "Silence these findings", take_rule});
+}
+
+Result<void> PolicyOptions::read_project_settings(Host& host) {
+  return project_ignore_rules(host.tree(), host.machine().working_directory).map([this](const auto& rules) {
+    ignored.insert(ignored.end(), rules.begin(), rules.end());
+  });
+}
+
+ExitStatus PolicyOptions::judge(Report& report) const {
+  silence(report, ignored);
+  return passes(report, strictness) ? ExitStatus::success : ExitStatus::problems_found;
+}
+
+}  // namespace kilter

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "findings/policy.h"
+#include "findings/report.h"
+#include "report/render.h"
+
+// Groups of options that commands share. Each must outlive the command that it is added to.
+
+namespace kilter {
+
+struct EnvironmentOptions {
+  std::string python;
+
+  void add_to(Command& command);
+};
+
+struct FormatOptions {
+  Format format = Format::text;
+  bool verbose = false;
+
+  void add_to(Command& command);
+};
+
+/// Which findings count.
+struct PolicyOptions {
+  Strictness strictness = Strictness::lenient;
+  std::vector<IgnoreRule> ignored;
+
+  void add_to(Command& command);
+  /// Adds the rules of the project that the working directory is in.
+  Result<void> read_project_settings(Host& host);
+  /// Silences findings in `report`, and gives the status that the rest earn.
+  ExitStatus judge(Report& report) const;
+};
+
+}  // namespace kilter
