@@ -1,0 +1,88 @@
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from workspace import KILTER, ROOT
+
+
+def test_version_heads_the_changelog(workspace):
+    run = workspace.kilter("--version")
+    assert (run.status, run.stderr) == (0, "")
+    newest = re.search(r"^## (\d\S*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert run.stdout == f"kilter {newest}\n"
+
+
+def test_help(workspace, snapshot):
+    snapshot(workspace.kilter("--help"))
+
+
+def test_check_help(workspace, snapshot):
+    snapshot(workspace.check("--help"))
+
+
+def test_the_manual_has_every_option(workspace):
+    options = workspace.check("--help").stdout.partition("Examples:")[0]
+    names = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", options)) - {"-h", "--help"}
+    manual = (ROOT / "docs" / "check.md").read_text()
+    assert "--strict" in names
+    assert [name for name in names if not re.search(f"`{name}[` ]", manual)] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "no command"),
+        (["chekc"], "chekc"),
+        (["\033[2J\n"], r"\x1b[2J\n"),
+        (["check", "--jsno"], "--jsno"),
+        (["check", "-c"], "-c"),
+        (["check", "-m", ""], "-m"),
+        (["check", "[a,b]"], "square brackets"),
+        (["check", "--python", ""], "--python"),
+        (["check", "--format", "yaml"], "yaml"),
+        (["check", "--ignore", "no-such-code"], "no-such-code"),
+        (["check", "--ignore", "numpy-abi:"], "CODE:PACKAGE"),
+        (["check", "--require", "numpy=>2"], "--require"),
+        (["check", "-r", "absent.txt"], "absent.txt"),
+        (["check", "--python", "/no/such/python"], "/no/such/python"),
+        (["explain", "no-such-code"], "no-such-code"),
+    ],
+)
+def test_a_usage_error_is_one_line(workspace, arguments, cause):
+    workspace.kilter(*arguments).assert_refused(cause)
+
+
+def test_explain_prints_the_manual(workspace):
+    sections = re.split(r"\n## ", (ROOT / "data" / "codes.md").read_text())[1:]
+    listed = [line.split()[0] for line in workspace.kilter("explain").stdout.splitlines()]
+    assert sorted(listed) == sorted(section.split()[0] for section in sections)
+    for section in sections:
+        code, text = section.split("\n\n", 1)
+        assert workspace.kilter("explain", code).stdout == f"{code}: {text}"
+
+
+def test_a_closed_pipe_is_no_failure():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([KILTER, "explain"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_full_disk_is_a_failure():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([KILTER, "explain"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr == "kilter: cannot write the output: No space left on device\n"
+
+
+def test_a_bus_error_is_reported():
+    # More output than a pipe holds keeps kilter waiting until the signal comes.
+    command = [KILTER, "explain", *["numpy-abi"] * 3000]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        process.stdout.read(1)
+        process.send_signal(signal.SIGBUS)
+        assert process.wait(timeout=60) == 2
+        assert "a file shrank" in process.stderr.read()
