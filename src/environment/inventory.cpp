@@ -105,7 +105,7 @@ void merge_conda_packages(const Tree& tree, const PythonInstallation& python, Id
   const std::string site = python.standard_library + "/site-packages";
   Identities packages = list_conda_packages(tree, python.base_prefix, site);
   for (DistributionIdentity& identity : found) {
-    if (packages.empty() || identity.site != site) continue;
+    if (packages.empty() || !is_within(identity.site, python.base_prefix)) continue;
     const auto package = find_conda_package(tree, identity, packages);
     if (package == packages.end()) continue;
     identity.conda_record = package->conda_record;

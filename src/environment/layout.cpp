@@ -180,9 +180,15 @@ std::vector<std::string> extension_suffixes(const PythonInstallation& python, st
   std::vector<std::string> suffixes;
   if (named_flags == "d" || named_flags == "td") suffixes.push_back(tagged("d"));
   suffixes.push_back(tagged(""));
-  const bool has_free_threaded_abi = python.minor_version >= 15;
-  if (!python.free_threaded || !has_free_threaded_abi) suffixes.emplace_back(".abi3.so");
-  if (has_free_threaded_abi) suffixes.emplace_back(".abi3t.so");
+  if (python.minor_version < 15) {
+    suffixes.emplace_back(".abi3.so");
+  } else {
+    for (const std::string_view abi : {"abi3", "abi3t"}) {
+      if (abi == "abi3" && python.free_threaded) continue;
+      suffixes.push_back(fmt::format(".{}-{}-linux-gnu.so", abi, python.architecture));
+      suffixes.push_back(fmt::format(".{}.so", abi));
+    }
+  }
   suffixes.emplace_back(".so");
   return suffixes;
 }

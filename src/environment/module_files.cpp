@@ -127,12 +127,16 @@ bool is_extension_name(std::string_view file_name) {
   return suffix == ".so" && !stem.starts_with("lib") && is_identifier(stem);
 }
 
-bool is_accessory_name(std::string_view name) {
-  constexpr std::string_view names[] = {"test",    "tests",     "doc",        "docs",     "example",    "examples",
-                                        "samples", "benchmark", "benchmarks", "conftest", "setup",      "scripts",
-                                        "bin",     "build",     "include",    "share",    "__pycache__"};
+bool is_test_or_document_name(std::string_view name) {
+  constexpr std::string_view names[] = {"test",     "tests",   "doc",       "docs",       "example",
+                                        "examples", "samples", "benchmark", "benchmarks", "conftest"};
   return std::ranges::count(names, name) != 0 || name.starts_with("test_") || name.ends_with("_test") ||
          name.ends_with("_tests");
+}
+
+bool is_accessory_name(std::string_view name) {
+  constexpr std::string_view names[] = {"setup", "scripts", "bin", "build", "include", "share", "__pycache__"};
+  return std::ranges::count(names, name) != 0 || is_test_or_document_name(name);
 }
 
 bool declares_namespace(std::string_view source) {

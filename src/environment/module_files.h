@@ -14,7 +14,9 @@ namespace kilter {
 bool is_binary_name(std::string_view file_name);
 /// Whether it is that of an extension module, for any version of Python.
 bool is_extension_name(std::string_view file_name);
-/// Whether a folder or module has a name that projects give to what is not their product, such as `tests`.
+/// Whether a folder or module, at any depth, is named like tests, documents or examples.
+bool is_test_or_document_name(std::string_view name);
+/// Whether a top-level one is named like those, or like anything else that a project ships by mistake.
 bool is_accessory_name(std::string_view name);
 /// Whether the source of an `__init__.py` makes its folder a namespace in the way of pkgutil or pkg_resources.
 bool declares_namespace(std::string_view source);

@@ -90,23 +90,45 @@ class Site {
     const Directory* listing = tree_.list(folder);
     if (listing == nullptr) return;
     for (const DirectoryEntry& entry : listing->entries()) {
-      if (entry.name.ends_with(".pth") && !entry.name.starts_with('.')) read_pth(join_path(folder, entry.name));
+      if (entry.name.starts_with('.')) continue;
+      if (entry.name.ends_with(".pth")) read_pth(join_path(folder, entry.name));
+      if (entry.name.ends_with(".start") && has_start_files()) read_start(join_path(folder, entry.name));
     }
   }
 
-  void read_pth(const std::string& file) {
+  [[nodiscard]] bool has_start_files() const { return layout_.python.minor_version >= 15; }
+
+  [[nodiscard]] std::vector<std::string> read_lines(const std::string& file) const {
     std::string text = tree_.read(file).value_or("");
     if (layout_.python.minor_version >= 12 && text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
     std::ranges::replace(text, '\r', '\n');
+    std::vector<std::string> lines;
     for (std::string_view line : split(text, '\n')) {
-      line = line.substr(0, line.find_last_not_of(" \t\f\v") + 1);
-      if (line.empty() || line.starts_with('#')) continue;
+      line = has_start_files() ? trim(line) : line.substr(0, line.find_last_not_of(" \t\f\v") + 1);
+      if (!line.empty() && !line.starts_with('#')) lines.emplace_back(line);
+    }
+    return lines;
+  }
+
+  void read_pth(const std::string& file) {
+    const bool code_is_replaced =
+        has_start_files() && tree_.kind(file.substr(0, file.rfind('.')) + ".start") == FileKind::file;
+    for (std::string& line : read_lines(file)) {
       if (line.starts_with("import ") || line.starts_with("import\t")) {
-        environment_.startup_lines.push_back({file, std::string(line)});
+        if (!code_is_replaced) environment_.startup_lines.push_back({file, std::move(line)});
       } else if (std::string path = normal_path(join_path(parent_path(file), line));
                  tree_.stat(path).kind != FileKind::missing) {
         add({std::move(path), PathOrigin::pth_file, file});
       }
+    }
+  }
+
+  /// A .start file (PEP 829) names functions to call, in place of the code in the .pth file of the same name.
+  void read_start(const std::string& file) {
+    for (const std::string& line : read_lines(file)) {
+      const std::vector<std::string_view> parts = split(line, ':');
+      if (parts.size() != 2) continue;
+      environment_.startup_lines.push_back({file, fmt::format("import {0}; {0}.{1}()", parts[0], parts[1])});
     }
   }
 
