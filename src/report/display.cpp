@@ -102,7 +102,8 @@ std::string abbreviate(std::string text, size_t limit) {
     ++end;
     while (is_continuation(text[end])) ++end;
   }
-  return text.replace(end, std::string::npos, dots);
+  text.resize(end);
+  return text.append(dots);
 }
 
 std::string python_version(const PythonInstallation& python) {

@@ -22,8 +22,10 @@ class Rendering : public testing::Test {
     machine.glibc_version = "2.36";
   }
 
-  std::string text_of(Finding finding) { return render_text({.findings = {std::move(finding)}}, presentation); }
-  std::string markdown_of(Finding finding) { return render_markdown({.findings = {std::move(finding)}}, presentation); }
+  std::string text_of(Finding finding) const { return render_text({.findings = {std::move(finding)}}, presentation); }
+  std::string markdown_of(Finding finding) const {
+    return render_markdown({.findings = {std::move(finding)}}, presentation);
+  }
 
   std::string site = "/home/ada/work/.venv/lib/python3.10/site-packages";
   Environment environment;
