@@ -100,8 +100,8 @@ void ElfFile::read_dynamic(Table<Elf64_Dyn> entries) {
       default: break;
     }
   }
-  dynamic_.binds_now = values[DT_BIND_NOW] || (values[DT_FLAGS].value_or(0) & DF_BIND_NOW) != 0 ||
-                       (dynamic_.flags_1 & DF_1_NOW) != 0;
+  dynamic_.binds_now =
+      values[DT_BIND_NOW] || (values[DT_FLAGS].value_or(0) & DF_BIND_NOW) != 0 || (dynamic_.flags_1 & DF_1_NOW) != 0;
 }
 
 std::string_view ElfFile::contents(const Elf64_Phdr& segment) const {

@@ -44,6 +44,8 @@ class SymbolTable {
   /// `file` must outlive the table.
   explicit SymbolTable(const ElfFile& file);
 
+  [[nodiscard]] std::string_view soname() const { return dynamic_.soname; }
+
   /// The definition that a reference would bind to.
   [[nodiscard]] std::optional<Elf64_Sym> find(const SymbolQuery& query) const {
     return may_define(query.hash) ? search(query) : std::nullopt;

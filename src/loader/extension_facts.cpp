@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "files/path.h"
 #include "loader/library.h"
 #include "support/text.h"
 
@@ -53,6 +54,9 @@ struct Calls {
   bool adds_tracebacks = false;  // every Cython module does
   bool prints_errors = false;    // as NumPy's `import_array` does
   bool checks_capsules = false;  // likewise
+  bool computes_names = false;   // through `dir`, `exec` or an older Cython's `globals`
+  /// A function of another library whose name says that it sets up NumPy's C API, as pyarrow has.
+  std::string_view numpy_initialiser;
 };
 
 Calls calls_of(const Library& library) {
@@ -62,6 +66,8 @@ Calls calls_of(const Library& library) {
     calls.adds_tracebacks |= name == "PyTraceBack_Here";
     calls.prints_errors |= name == "PyErr_Print";
     calls.checks_capsules |= name == "PyCapsule_Type";
+    calls.computes_names |= name == "PyObject_Dir" || name.starts_with("PyRun_");
+    if (contains(name, "init_numpy") || contains(name, "import_numpy")) calls.numpy_initialiser = name;
   }
   return calls;
 }
@@ -120,25 +126,47 @@ std::vector<std::string> find_dotted_names(const ConstantData& data) {
   return names;
 }
 
-/// From 3.2, Cython joins its strings and compresses them, and then the two that every module has are not to be seen.
-/// A module with `__getattr__` may answer for any name.
-bool spells_every_name(const ConstantData& data) {
-  return data.has_ending("__test__") && data.has_ending("__main__") && !data.has("from-import-* object") &&
-         !data.has_whole("__getattr__");
+/// A module's own `__getattr__` may answer for any name. Tracebacks give each definition's qualified name, which tells
+/// it from those of classes.
+bool may_have_getattr(const ConstantData& data, std::string_view module) {
+  return data.has_ending(std::string(module) + ".__getattr__") ||
+         (data.has_whole("__getattr__") && !data.has_ending(".__getattr__"));
 }
 
-ExtensionFacts examine(const Library& library) {
+/// From 3.2, Cython joins its strings and compresses them, and then the two that every module has are not to be seen.
+bool spells_every_name(const ConstantData& data, std::string_view module) {
+  return data.has_ending("__test__") && data.has_ending("__main__") && !data.has("from-import-* object") &&
+         !may_have_getattr(data, module);
+}
+
+/// The build of the library beside `file` to which it leaves the setting up of NumPy.
+NumpyBuild delegated_numpy_build(const Libraries& libraries, const LibraryFile& file, std::string_view initialiser) {
+  for (const std::string_view name : file.library->dynamic().needed) {
+    const Library* helper = libraries.at(join_path(parent_path(file.path), name)).library;
+    if (helper != nullptr && helper->symbols().defines(initialiser)) {
+      return find_numpy_build(ConstantData(*helper), false);
+    }
+  }
+  return NumpyBuild::none;
+}
+
+ExtensionFacts examine(const Libraries& libraries, const LibraryFile& file) {
   ExtensionFacts facts;
-  const Calls calls = calls_of(library);
+  if (file.library == nullptr) return facts;
+  const Calls calls = calls_of(*file.library);
   const bool may_import_array = calls.prints_errors && calls.checks_capsules;
-  if (!calls.adds_tracebacks && !may_import_array) return facts;
-  const ConstantData data(library);
-  facts.is_cython = calls.adds_tracebacks && data.has_ending("cython_runtime");
-  if (facts.is_cython || may_import_array) facts.numpy_build = find_numpy_build(data, facts.is_cython);
-  if (facts.numpy_build == NumpyBuild::numpy_2) facts.oldest_numpy = find_oldest_numpy(data);
-  if (facts.is_cython) {
-    facts.spells_every_name = spells_every_name(data);
-    facts.dotted_names = find_dotted_names(data);
+  if (calls.adds_tracebacks || may_import_array) {
+    const ConstantData data(*file.library);
+    facts.is_cython = calls.adds_tracebacks && data.has_ending("cython_runtime");
+    if (facts.is_cython || may_import_array) facts.numpy_build = find_numpy_build(data, facts.is_cython);
+    if (facts.numpy_build == NumpyBuild::numpy_2) facts.oldest_numpy = find_oldest_numpy(data);
+    if (facts.is_cython) {
+      facts.spells_every_name = !calls.computes_names && spells_every_name(data, before(base_name(file.path), '.'));
+      facts.dotted_names = find_dotted_names(data);
+    }
+  }
+  if (facts.numpy_build == NumpyBuild::none && !calls.numpy_initialiser.empty()) {
+    facts.numpy_build = delegated_numpy_build(libraries, file, calls.numpy_initialiser);
   }
   return facts;
 }
@@ -146,9 +174,8 @@ ExtensionFacts examine(const Library& library) {
 }  // namespace
 
 const ExtensionFacts& extension_facts(const LibraryCache& cache, std::string_view path) {
-  static const ExtensionFacts nothing;
-  const Library* library = cache.libraries().at(path).library;
-  return library != nullptr ? library->facts.get([&] { return examine(*library); }) : nothing;
+  const Libraries& libraries = cache.libraries();
+  return libraries.extension_facts().get(path, [&] { return examine(libraries, libraries.at(path)); });
 }
 
 bool extension_lacks_name(const LibraryCache& cache, std::string_view path, std::string_view name) {

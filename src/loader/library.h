@@ -53,8 +53,6 @@ class Library {
     return uses_.get([&] { return symbols_.uses(); });
   }
 
-  Lazy<ExtensionFacts> facts;
-
  private:
   /// Symbols that one library was seen to define. A null provider holds those that none was.
   struct Proof {
@@ -96,6 +94,8 @@ class Libraries {
   /// Some file that was seen with this soname, or null. It depends on timing, so it is good only for guesses.
   [[nodiscard]] const LibraryFile* seen_as(std::string_view soname) const;
   [[nodiscard]] const Tree& tree() const { return tree_; }
+  /// By path.
+  [[nodiscard]] const Memo<ExtensionFacts>& extension_facts() const { return extension_facts_; }
 
  private:
   using Parsed = tl::expected<std::unique_ptr<Library>, std::optional<ElfFault>>;
@@ -106,6 +106,7 @@ class Libraries {
   const Tree& tree_;
   Memo<LibraryFile> by_path_;
   Memo<Parsed> by_inode_;
+  Memo<ExtensionFacts> extension_facts_;
   Memo<std::unique_ptr<std::atomic<const LibraryFile*>>> by_soname_;
   mutable std::atomic<uint32_t> next_id_ = 0;
 };

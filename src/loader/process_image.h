@@ -70,7 +70,8 @@ class ProcessImage {
   std::optional<LoadFailure> link(uint32_t root, LoadMode mode);
   [[nodiscard]] std::optional<LoadFailure> check_versions(uint32_t object) const;
   [[nodiscard]] std::vector<std::vector<uint32_t>> bind_from(uint32_t root) const;
-  [[nodiscard]] std::optional<LoadFailure> judge(uint32_t object, std::span<const uint32_t> unresolved, bool lazy) const;
+  [[nodiscard]] std::optional<LoadFailure> judge(uint32_t object, std::span<const uint32_t> unresolved,
+                                                 bool lazy) const;
   [[nodiscard]] std::vector<uint32_t> relocation_order(uint32_t root) const;
   /// An object and all that it depends on, breadth first.
   [[nodiscard]] std::vector<uint32_t> closure(uint32_t root) const;

@@ -25,7 +25,8 @@ std::vector<std::string> folders_compiled_into(const ElfFile& loader) {
   constexpr std::string_view ending("/\0", 2);
   std::vector<std::string> longest;
   for (const std::string_view data : loader.constant_data()) {
-    for (size_t end = find_bytes(data, ending); end != std::string_view::npos; end = find_bytes(data, ending, end + 1)) {
+    for (size_t end = find_bytes(data, ending); end != std::string_view::npos;
+         end = find_bytes(data, ending, end + 1)) {
       size_t start = data.rfind('\0', end) + 1;
       start = data.find('/', start);
       std::vector<std::string> run;
