@@ -167,7 +167,7 @@ Node Grammar::match_case() {
   const Nesting nesting(*this);
   const char* start = here();
   const Indentation header = lexer_.indentation();
-  if (!at_word("case"_hash)) reject_token("'case'");
+  if (!at_word("case"_word)) reject_token("'case'");
   lexer_.advance();
   return make(NodeKind::match_case, start,
               {pattern_names(), accept(Token::if_) ? named_expression() : Node{}, suite(header)});
@@ -182,7 +182,7 @@ Node Grammar::pattern_names() {
   while (lexer_.bracket_depth() > 0 || !(at(Token::colon) || at(Token::if_) || at(Token::newline))) {
     if (accept(Token::dot)) {
       name();
-    } else if (!at(Token::name) || at_word("_"_hash)) {
+    } else if (!at(Token::name) || at_word("_"_word)) {
       lexer_.advance();
     } else if (const Node bound = name(); !at(Token::dot) && !at(Token::open_paren) && !at(Token::equals)) {
       const auto is_same = [&](const Node& other) { return *other.text == *bound.text; };

@@ -103,20 +103,20 @@ Node Grammar::operation(Level loosest) {
   return left;
 }
 
-Node Grammar::operand(Level loosest) {
+[[gnu::always_inline]] inline Node Grammar::operand(Level loosest) {
   const auto unary = [this](Op op, Level level) {
     const char* start = here();
     lexer_.advance();
     return make(NodeKind::unary, start, {operation(level)}, op);
   };
-  if (at(Token::name)) return primary();
+  if (lexer_.token() < Token::plus) return primary();
   switch (lexer_.token()) {
     case Token::minus: return unary(Op::negate, Level::unary);
     case Token::plus: return unary(Op::plus, Level::unary);
     case Token::tilde: return unary(Op::invert, Level::unary);
-    case Token::not_: return loosest <= Level::not_ ? unary(Op::not_, Level::not_) : primary();
+    case Token::not_: return loosest <= Level::not_ ? unary(Op::not_, Level::not_) : atom();
     case Token::await: return prefixed(NodeKind::await, &Grammar::primary);
-    default: return primary();
+    default: return atom();
   }
 }
 
@@ -145,9 +145,13 @@ Node Grammar::comparison_chain(const char* start, Node first) {
   return collect(NodeKind::compare, start, operands);
 }
 
-Node Grammar::primary() {
+inline Node Grammar::primary() {
   const char* start = here();
-  Node value = at(Token::name) ? name() : atom();
+  const Node value = at(Token::name) ? name() : atom();
+  return at(Token::dot) || at(Token::open_paren) || at(Token::open_bracket) ? trailers(start, value) : value;
+}
+
+Node Grammar::trailers(const char* start, Node value) {
   while (true) {
     if (accept(Token::dot)) {
       value = make(NodeKind::attribute, start, {value, name()});

@@ -116,6 +116,7 @@ class Grammar {
   Node boolean_chain(const char* start, Node first);
   Node comparison_chain(const char* start, Node first);
   Node primary();
+  Node trailers(const char* start, Node value);
   void arguments();
   Node argument();
   Node subscript_index();
@@ -130,6 +131,7 @@ class Grammar {
 
   // literals.cpp
   Node name();
+  [[gnu::cold]] Node foreign_name();
   Node number();
   Node strings();
   void string_parts(const char*& cursor, StringForm form, TextPlace place, Concatenation& whole);
@@ -140,7 +142,7 @@ class Grammar {
   // Tokens.
   [[nodiscard]] const char* here() const { return lexer_.begin(); }
   [[nodiscard]] bool at(Token token) const { return lexer_.token() == token; }
-  [[nodiscard]] bool at_word(uint64_t hash) const { return at(Token::name) && lexer_.name().hash == hash; }
+  [[nodiscard]] bool at_word(uint64_t key) const { return lexer_.word_key() == key && at(Token::name); }
   [[nodiscard]] bool at_expression() const { return lexer_.token() >= Token::name && lexer_.token() <= Token::await; }
   [[nodiscard]] bool at_comprehension() const { return at(Token::for_) || at(Token::async); }
   [[nodiscard]] Token next_token() const {
@@ -172,7 +174,7 @@ class Grammar {
   }
   Node text_leaf(NodeKind kind, const char* start, const Name& text) {
     Node node = leaf(kind, start);
-    node.text = builder_.keep(text);
+    node.text = builder_.keep(text.hash, [&] { return text; });
     return node;
   }
   /// Rules may be called in `children`: a braced list is evaluated in order.

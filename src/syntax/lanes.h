@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -32,6 +33,22 @@ inline uint32_t lane_bits(Lanes matches) {
   const Words words = std::bit_cast<Words>(matches) & 0x8080808080808080U;
   return static_cast<uint32_t>((words[0] * 0x0002040810204081U >> 56U) | (words[1] * 0x0002040810204081U >> 56U << 8U));
 #endif
+}
+
+inline uint64_t load_word(const void* bytes) {
+  uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof(word));
+  return word;
+}
+
+/// 32 bytes, of which the first `count` have every bit set and the rest none.
+inline const signed char* first_bytes_mask(int count) {
+  alignas(4 * lane_count) static constexpr auto window = [] {
+    std::array<signed char, 4 * lane_count> bytes{};
+    for (size_t index = 0; index < 2 * lane_count; ++index) bytes[index] = -1;
+    return bytes;
+  }();
+  return window.data() + (2 * lane_count) - count;
 }
 
 /// The first byte that `stops` holds for. It must hold for NUL, since only the padding ends the search.

@@ -12,27 +12,27 @@ namespace kilter::syntax {
 namespace {
 
 struct Keyword {
-  uint64_t hash = 0;
+  uint64_t key = 0;
   Symbol symbol;
 };
 
 // clang-format off
 constexpr auto keywords = std::to_array<Keyword>({
-    {"False"_hash, {Token::false_}}, {"None"_hash, {Token::none}}, {"True"_hash, {Token::true_}},
-    {"as"_hash, {Token::as}}, {"assert"_hash, {Token::assert_}}, {"async"_hash, {Token::async}},
-    {"await"_hash, {Token::await}}, {"break"_hash, {Token::break_}}, {"class"_hash, {Token::class_}},
-    {"continue"_hash, {Token::continue_}}, {"def"_hash, {Token::def}}, {"del"_hash, {Token::del}},
-    {"elif"_hash, {Token::elif}}, {"else"_hash, {Token::else_}}, {"except"_hash, {Token::except}},
-    {"finally"_hash, {Token::finally}}, {"for"_hash, {Token::for_}}, {"from"_hash, {Token::from}},
-    {"global"_hash, {Token::global}}, {"if"_hash, {Token::if_}}, {"import"_hash, {Token::import}},
-    {"lambda"_hash, {Token::lambda}}, {"nonlocal"_hash, {Token::nonlocal}}, {"pass"_hash, {Token::pass}},
-    {"raise"_hash, {Token::raise}}, {"return"_hash, {Token::return_}}, {"try"_hash, {Token::try_}},
-    {"while"_hash, {Token::while_}}, {"with"_hash, {Token::with}}, {"yield"_hash, {Token::yield}},
-    {"and"_hash, {Token::operator_, Op::none, Level::and_}},
-    {"or"_hash, {Token::operator_, Op::none, Level::or_}},
-    {"in"_hash, {Token::in, Op::in, Level::comparison}},
-    {"is"_hash, {Token::is, Op::is, Level::comparison}},
-    {"not"_hash, {Token::not_, Op::not_in, Level::comparison}},
+    {"False"_word, {Token::false_}}, {"None"_word, {Token::none}}, {"True"_word, {Token::true_}},
+    {"as"_word, {Token::as}}, {"assert"_word, {Token::assert_}}, {"async"_word, {Token::async}},
+    {"await"_word, {Token::await}}, {"break"_word, {Token::break_}}, {"class"_word, {Token::class_}},
+    {"continue"_word, {Token::continue_}}, {"def"_word, {Token::def}}, {"del"_word, {Token::del}},
+    {"elif"_word, {Token::elif}}, {"else"_word, {Token::else_}}, {"except"_word, {Token::except}},
+    {"finally"_word, {Token::finally}}, {"for"_word, {Token::for_}}, {"from"_word, {Token::from}},
+    {"global"_word, {Token::global}}, {"if"_word, {Token::if_}}, {"import"_word, {Token::import}},
+    {"lambda"_word, {Token::lambda}}, {"nonlocal"_word, {Token::nonlocal}}, {"pass"_word, {Token::pass}},
+    {"raise"_word, {Token::raise}}, {"return"_word, {Token::return_}}, {"try"_word, {Token::try_}},
+    {"while"_word, {Token::while_}}, {"with"_word, {Token::with}}, {"yield"_word, {Token::yield}},
+    {"and"_word, {Token::operator_, Op::none, Level::and_}},
+    {"or"_word, {Token::operator_, Op::none, Level::or_}},
+    {"in"_word, {Token::in, Op::in, Level::comparison}},
+    {"is"_word, {Token::is, Op::is, Level::comparison}},
+    {"not"_word, {Token::not_, Op::not_in, Level::comparison}},
 });
 // clang-format on
 
@@ -43,18 +43,19 @@ class KeywordTable {
     while (!fill()) multiplier_ += 2;
   }
 
-  [[nodiscard]] Symbol find(uint64_t hash) const {
-    const Keyword& keyword = slots_[slot(hash)];
-    return keyword.hash == hash ? keyword.symbol : Symbol{Token::name};
+  [[nodiscard]] Symbol find(uint64_t key) const {
+    const size_t index = slot(key);
+    return slots_[index * static_cast<size_t>(slots_[index].key == key)].symbol;
   }
 
  private:
-  [[nodiscard]] constexpr size_t slot(uint64_t hash) const { return hash * multiplier_ >> 56U; }
+  [[nodiscard]] constexpr size_t slot(uint64_t key) const { return key * multiplier_ >> 56U; }
 
   constexpr bool fill() {
     slots_ = {};
+    slots_[0] = {1, {Token::name}};  // where `find` sends every other word, without a branch
     for (const Keyword& keyword : keywords) {
-      if (std::exchange(slots_[slot(keyword.hash)], keyword).hash != 0) return false;
+      if (std::exchange(slots_[slot(keyword.key)], keyword).key != 0) return false;
     }
     return true;
   }
@@ -78,7 +79,7 @@ constexpr auto spellings = [] {
     table[byte] = {alone, doubled, {Token::augmented, alone.op}};
   };
   const auto comparison = [](Op op) { return Symbol{Token::operator_, op, Level::comparison}; };
-  const auto bracket = [](Token token, int8_t step) { return Spellings{{token, Op::none, Level::none, step}}; };
+  const auto bracket = [](Token token, int16_t step) { return Spellings{{token, Op::none, Level::none, step}}; };
   arithmetic('+', {Token::plus, Op::add, Level::sum});
   arithmetic('-', {Token::minus, Op::subtract, Level::sum});
   arithmetic('*', {Token::star, Op::multiply, Level::product}, {Token::double_star, Op::power, Level::power});
@@ -107,6 +108,13 @@ constexpr auto spellings = [] {
   return table;
 }();
 
+/// The bytes that can be a symbol's second, or follow the point that starts a number.
+constexpr auto continues_symbol = [] {
+  std::array<bool, 256> table{};
+  for (const char byte : std::string_view("=*/<>.0123456789")) table[static_cast<uint8_t>(byte)] = true;
+  return table;
+}();
+
 enum class Start : uint8_t { layout, word, number, string, symbol };
 
 constexpr auto starts = [] {
@@ -131,6 +139,10 @@ constexpr auto starts = [] {
   reject(where, fmt::format("invalid character U+{:04X}", static_cast<uint32_t>(code)));
 }
 
+[[noreturn]] void reject_bracket(const char* bracket, std::string_view problem) {
+  reject(bracket, fmt::format("'{}' {}", *bracket, problem));
+}
+
 template <typename IsDigit>
 const char* skip_digits(const char* cursor, IsDigit is_wanted) {
   while (is_wanted(*cursor) || (*cursor == '_' && is_wanted(cursor[1]))) ++cursor;
@@ -145,7 +157,7 @@ void Lexer::advance() {
     cursor_ = line.code;
     indentation_ = line.indentation;
   }
-  cursor_ += *cursor_ == ' ' ? 1 : 0;
+  cursor_ += static_cast<int>(*cursor_ == ' ');
   Start start = starts[static_cast<uint8_t>(*cursor_)];
   if (start == Start::layout) {
     read_layout();
@@ -159,7 +171,7 @@ void Lexer::advance() {
   } else if (start == Start::layout) {
     read_end();
   } else if (start == Start::string) {
-    read_string(cursor_, {*cursor_, cursor_[1] == *cursor_ && cursor_[2] == *cursor_});
+    read_string(cursor_, plain_form(cursor_));
   } else {
     read_number();
   }
@@ -212,7 +224,7 @@ void Lexer::read_end() {
     return;
   }
   if (cursor_ < end_) reject_character(cursor_, static_cast<uint8_t>(*cursor_));
-  if (bracket_depth_ > 0) reject(outermost_bracket_, fmt::format("'{}' was never closed", *outermost_bracket_));
+  if (bracket_depth_ > 0) reject_bracket(outermost_bracket_, "was never closed");
   if (symbol_.token == Token::newline || symbol_.token == Token::end) {
     symbol_ = {Token::end};
   } else {
@@ -221,11 +233,21 @@ void Lexer::read_end() {
   }
 }
 
-void Lexer::read_word() {
-  cursor_ = find_byte(cursor_, [](Lanes text) {
+[[gnu::always_inline]] inline void Lexer::read_word() {
+  const char* cursor = cursor_;
+  uint64_t key = 0;
+  for (int size = lane_count; size == lane_count; cursor += size) {
+    const Lanes text = load_lanes(cursor);
     const Lanes letters = text | 0x20;
-    return ~(((letters >= 'a') & (letters <= 'z')) | ((text >= '0') & (text <= '9')) | (text == '_'));
-  });
+    const Lanes in_word = ((letters >= 'a') & (letters <= 'z')) | ((text >= '0') & (text <= '9')) | (text == '_');
+    size = __builtin_ctz(~lane_bits(in_word));
+    const auto half = [&](size_t start) {
+      return load_word(cursor + start) & load_word(first_bytes_mask(size) + start);
+    };
+    key = mix_hashes(key ^ half(0), half(sizeof(key)));
+  }
+  cursor_ = cursor;
+  word_key_ = key;
   name_is_ascii_ = is_ascii(*cursor_);
   if (!name_is_ascii_) {
     read_foreign_word();
@@ -235,8 +257,7 @@ void Lexer::read_word() {
       return;
     }
   }
-  hash_ = hash_text(text());
-  symbol_ = keyword_table.find(hash_);
+  symbol_ = keyword_table.find(word_key_);
 }
 
 [[gnu::noinline]] void Lexer::read_foreign_word() {
@@ -250,6 +271,7 @@ void Lexer::read_word() {
     }
     cursor_ += size;
   }
+  word_key_ = hash_text(text());
 }
 
 void Lexer::read_string(const char* quote, StringForm form) {
@@ -280,7 +302,7 @@ void Lexer::read_number() {
   symbol_ = {Token::number};
 }
 
-void Lexer::read_symbol() {
+[[gnu::always_inline]] inline void Lexer::read_symbol() {
   const char first = cursor_[0];
   const char second = cursor_[1];
   const Spellings& spelling = spellings[static_cast<uint8_t>(first)];
@@ -288,9 +310,10 @@ void Lexer::read_symbol() {
   ++cursor_;
   outermost_bracket_ = bracket_depth_ == 0 ? begin_ : outermost_bracket_;
   bracket_depth_ += symbol_.bracket_step;
-  if (bracket_depth_ < 0) reject(begin_, fmt::format("'{}' closes nothing", first));
+  if (bracket_depth_ < 0) reject_bracket(begin_, "closes nothing");
   if (bracket_depth_ > most_brackets) give_up(begin_, "brackets are nested too deeply");
 
+  if (!continues_symbol[static_cast<uint8_t>(second)]) return;
   if (second == '=' && spelling.before_equals.token != Token::invalid) {
     symbol_ = spelling.before_equals;
     ++cursor_;

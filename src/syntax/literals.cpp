@@ -150,8 +150,15 @@ int base_of(std::string_view number) {
 
 Node Grammar::name() {
   if (!at(Token::name)) reject_token("a name");
-  const Node node = lexer_.name_is_ascii() ? text_leaf(NodeKind::name, here(), lexer_.name())
-                                           : text_leaf(NodeKind::name, here(), Name(as_utf8(lexer_.text())));
+  if (!lexer_.name_is_ascii()) return foreign_name();
+  Node node = leaf(NodeKind::name, here());
+  node.text = builder_.keep(lexer_.word_key(), [this] { return Name(lexer_.text()); });
+  lexer_.advance();
+  return node;
+}
+
+Node Grammar::foreign_name() {
+  const Node node = text_leaf(NodeKind::name, here(), Name(as_utf8(lexer_.text())));
   lexer_.advance();
   return node;
 }
@@ -276,9 +283,9 @@ Node Grammar::format_field(const char*& cursor, StringForm form, Concatenation& 
 Op Grammar::conversion() {
   if (!accept(Token::bang)) return Op::none;
   Op op = Op::none;
-  if (at_word("s"_hash)) op = Op::convert_str;
-  if (at_word("r"_hash)) op = Op::convert_repr;
-  if (at_word("a"_hash)) op = Op::convert_ascii;
+  if (at_word("s"_word)) op = Op::convert_str;
+  if (at_word("r"_word)) op = Op::convert_repr;
+  if (at_word("a"_word)) op = Op::convert_ascii;
   if (op == Op::none) reject_token("'s', 'r' or 'a'");
   lexer_.advance();
   return op;

@@ -97,7 +97,7 @@ enum class NodeKind : uint8_t {
 };
 
 // clang-format off
-enum class Op : uint16_t {  // NOLINT(performance-enum-size): as a bit-field it straddles two bytes
+enum class Op : uint16_t {  // two bytes, because its bit-field straddles two
   none,
   // unary
   negate, plus, invert, not_,

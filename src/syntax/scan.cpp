@@ -1,7 +1,5 @@
 #include "syntax/scan.h"
 
-#include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "syntax/lanes.h"
@@ -40,9 +38,10 @@ bool starts_with(const char* cursor, const char (&word)[Size]) {
 
 /// The form of a string met without tokens. The word before it is no prefix in `if"{"`.
 StringForm form_at(const char* quote) {
+  if (!is_word_byte(quote[-1])) return plain_form(quote);
   const char* word = quote;
   while (quote - word < 3 && is_word_byte(word[-1])) --word;
-  return string_form({word, quote}, quote).value_or(StringForm{*quote, quote[1] == *quote && quote[2] == *quote});
+  return string_form({word, quote}, quote).value_or(plain_form(quote));
 }
 
 const char* after_escape(const char* backslash, StringForm form) {
@@ -53,6 +52,21 @@ const char* after_escape(const char* backslash, StringForm form) {
     if (!form.raw && starts_with(next, "N{")) return next + std::strcspn(next, "}\n\r") + 1;
   }
   return after_line_end(next);
+}
+
+/// The next byte of literal text that may not stand for itself.
+const char* find_special(const char* cursor, StringForm form, bool spans_lines) {
+  const auto always = [quote = static_cast<signed char>(form.quote)](Lanes text) {
+    return (text == quote) | (text == '\\') | (text == 0);
+  };
+  const auto line_ends = [](Lanes text) { return (text == '\n') | (text == '\r'); };
+  const auto braces = [](Lanes text) { return (text == '{') | (text == '}'); };
+  if (form.has_fields) {
+    if (spans_lines) return find_byte(cursor, [&](Lanes text) { return always(text) | braces(text); });
+    return find_byte(cursor, [&](Lanes text) { return always(text) | braces(text) | line_ends(text); });
+  }
+  if (spans_lines) return find_byte(cursor, always);
+  return find_byte(cursor, [&](Lanes text) { return always(text) | line_ends(text); });
 }
 
 const char* skip_fields(const char* cursor, StringForm form, TextPlace place, int nesting);
@@ -107,10 +121,9 @@ class BracketCounter {
       const Lanes low = load_lanes(cursor);
       const Lanes high = load_lanes(cursor + lane_count);
       const uint32_t stops = stop_bits(low) | stop_bits(high) << lane_count;
-      const int passed = std::countr_zero(stops);
-      const signed char* kept = &window[(2 * lane_count) - passed];
-      count(low & load_lanes(kept));
-      count(high & load_lanes(kept + lane_count));
+      const int passed = std::countr_zero(stops | uint64_t{1} << (2 * lane_count));
+      count(low & load_lanes(first_bytes_mask(passed)));
+      count(high & load_lanes(first_bytes_mask(passed) + lane_count));
       if (stops != 0) return cursor + passed;
     }
   }
@@ -123,12 +136,6 @@ class BracketCounter {
 
  private:
   using Counts = uint8_t __attribute__((vector_size(lane_count)));
-
-  static constexpr auto window = [] {
-    std::array<signed char, 4 * lane_count> bytes{};
-    std::fill_n(bytes.begin(), 2 * lane_count, -1);
-    return bytes;
-  }();
 
   static uint32_t stop_bits(Lanes text) {
     const Lanes is_control = std::bit_cast<Counts>(text) <= '\r';
@@ -192,7 +199,7 @@ const char* find_line_end(const char* cursor) {
 CodeLine next_code_line(const char* cursor) { return find_code_line(cursor); }
 
 std::optional<StringForm> string_form(std::string_view prefix, const char* quote) {
-  StringForm form{*quote, quote[1] == *quote && quote[2] == *quote};
+  StringForm form = plain_form(quote);
   for (const char written : prefix) {
     const char letter = lower_letter(written);
     if (letter == 'r' && !form.raw) {
@@ -212,16 +219,8 @@ const char* find_text_end(const char* cursor, StringForm form, TextPlace place) 
   const char* const start = cursor;
   const bool in_specification = place == TextPlace::format_specification;
   const bool spans_lines = form.triple || in_specification;
-  // A byte that does not matter to this form is replaced by NUL, which is sought anyway.
-  const auto sought = [](bool matters, char byte) { return static_cast<signed char>(matters ? byte : '\0'); };
-  const auto stops = [quote = sought(true, form.quote), line_feed = sought(!spans_lines, '\n'),
-                      carriage_return = sought(!spans_lines, '\r'), open = sought(form.has_fields, '{'),
-                      close = sought(form.has_fields, '}')](Lanes text) {
-    return (text == quote) | (text == '\\') | (text == 0) | (text == line_feed) | (text == carriage_return) |
-           (text == open) | (text == close);
-  };
   while (true) {
-    cursor = find_byte(cursor, stops);
+    cursor = find_special(cursor, form, spans_lines);
     if (*cursor == form.quote) {
       if (form.triple && (cursor[1] != form.quote || cursor[2] != form.quote)) {
         ++cursor;

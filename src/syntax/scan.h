@@ -51,7 +51,7 @@ struct CodeLine {
 /// From the start of a line, the first line that is neither blank nor a comment.
 CodeLine next_code_line(const char* cursor);
 
-struct StringForm {
+struct alignas(8) StringForm {
   char quote = '"';
   bool triple = false;
   bool raw = false;
@@ -62,6 +62,7 @@ struct StringForm {
   [[nodiscard]] int quote_size() const { return triple ? 3 : 1; }
 };
 
+inline StringForm plain_form(const char* quote) { return {*quote, quote[1] == *quote && quote[2] == *quote}; }
 /// The form of the string that opens at `quote`, if `prefix` is one that strings can have.
 std::optional<StringForm> string_form(std::string_view prefix, const char* quote);
 

@@ -72,7 +72,7 @@ void Grammar::statement() {
       }
       break;
     default:
-      if (at_word("match"_hash) && at_match_statement()) {
+      if (at_word("match"_word) && at_match_statement()) {
         push(match_statement());
       } else {
         simple_statements();
@@ -92,9 +92,9 @@ void Grammar::simple_statement() {
                                !lexer_.form().has_fields && !lexer_.form().bytes;
   if (skips_docstring || at(Token::pass)) {
     lexer_.advance();
-  } else if (at_word("type"_hash) && next_token() == Token::name) {
+  } else if (at_word("type"_word) && next_token() == Token::name) {
     push(type_alias());
-  } else if (at_word("lazy"_hash) && (next_token() == Token::import || next_token() == Token::from)) {
+  } else if (at_word("lazy"_word) && (next_token() == Token::import || next_token() == Token::from)) {
     const char* start = here();
     needs_python(15, start, "a lazy import");
     lexer_.advance();

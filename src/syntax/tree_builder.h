@@ -1,10 +1,7 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
-#include <algorithm>
+#include <array>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <vector>
 
@@ -20,10 +17,13 @@ class TreeBuilder {
   [[nodiscard]] Arena& arena() { return arena_; }
   [[nodiscard]] size_t bytes_used() const { return arena_.bytes_used(); }
 
-  const Name* keep(const Name& name) {
-    const Name*& kept = names_[name.hash];
-    if (kept == nullptr) kept = copy_name(arena_, name);
-    return kept;
+  /// The copy of the name that has this 64-bit key. Only recent names are remembered: they are most of the repeats,
+  /// and a table of them all would not stay in the processor's cache.
+  template <typename MakeName>
+  const Name* keep(uint64_t key, MakeName make_name) {
+    Recent& recent = recent_[key % recent_.size()];
+    if (recent.key != key || recent.name == nullptr) recent = {key, copy_name(arena_, make_name())};
+    return recent.name;
   }
 
   static Node leaf(NodeKind kind, uint32_t offset) {
@@ -47,8 +47,13 @@ class TreeBuilder {
   std::vector<Node> pending;
 
  private:
+  struct Recent {
+    uint64_t key = 0;
+    const Name* name = nullptr;
+  };
+
   Arena arena_;
-  tsl::robin_map<uint64_t, const Name*> names_;
+  std::array<Recent, 8192> recent_{};
 };
 
 }  // namespace kilter::syntax
