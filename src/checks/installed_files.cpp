@@ -32,27 +32,31 @@ struct Inspection {
 bool is_accessory(const Distribution& owner, std::string_view path) {
   const std::string_view top = before(before(path, '/'), '.');
   if (is_accessory_name(top) && normalize_name(top) != owner.name) return true;
-  for (const std::string_view part : split(path.substr(top.size()), '/')) {
-    if (is_test_or_document_name(before(part, '.'))) return true;
-  }
-  return false;
+  return std::ranges::any_of(split(path.substr(top.size()), '/'), is_test_or_document_name);
 }
 
-bool is_code(const Distribution& owner, const RecordedFile& file) {
-  if (file.path.ends_with(".py")) {
+std::vector<const RecordedFile*> find_code(const Distribution& owner) {
+  std::vector<const RecordedFile*> code;
+  std::string_view last_folder;
+  bool folder_is_accessory = false;
+  for (const RecordedFile& file : owner.files()) {
+    const std::string_view name = base_name(file.path);
     // Scripts and examples that are installed outside site-packages cannot be imported.
-    if (file.path.starts_with("..") || file.path.starts_with('/')) return false;
-  } else if (!is_binary_name(base_name(file.path))) {
-    return false;
+    const bool is_module = name.ends_with(".py") && !file.path.starts_with("..") && !file.path.starts_with('/');
+    if (!is_module && !is_binary_name(name)) continue;
+    const std::string_view folder = file.path.substr(0, file.path.size() - name.size());
+    if (std::exchange(last_folder, folder) != folder) folder_is_accessory = is_accessory(owner, folder);
+    const bool skipped =
+        folder.empty() ? is_accessory(owner, name) : folder_is_accessory || is_test_or_document_name(before(name, '.'));
+    if (!skipped) code.push_back(&file);
   }
-  return !is_accessory(owner, file.path);
+  return code;
 }
 
 Inspection inspect(const Tree& tree, const Distribution& owner) {
-  Inspection inspection{.owner = &owner};
-  for (const RecordedFile& file : owner.files()) {
-    if (!is_code(owner, file)) continue;
-    inspection.code.push_back(&file);
+  Inspection inspection{.owner = &owner, .code = find_code(owner)};
+  for (const RecordedFile* listed : inspection.code) {
+    const RecordedFile& file = *listed;
     std::string path = owner.path_of(file);
     const Damage damage = find_damage(tree, path, file);
     if (damage == Damage::none || damage == Damage::maybe_cut_short || is_namespace_marker(owner, file)) continue;

@@ -83,7 +83,7 @@ class RequirementChecker {
     const Distribution* provider = find(requirement.name);
     if (provider == nullptr) {
       // Conda and Linux distributions resolve by their own lists, and provide some requirements under other names.
-      const bool is_repackaged = asker != nullptr && (asker->is_from_conda() || asker->files().empty());
+      const bool is_repackaged = asker != nullptr && (asker->is_from_conda() || !asker->keeps_list());
       if (!is_repackaged) report(requirement, asker, extra, nullptr);
       return;
     }

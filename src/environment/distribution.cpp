@@ -150,11 +150,18 @@ std::string Distribution::path_of(const RecordedFile& file) const {
   return contains(file.path, "./") || contains(file.path, "//") ? normal_path(path) : path;
 }
 
-bool Distribution::may_list(std::string_view piece) const { return holds_text(record_text().value_or(""), piece); }
+bool Distribution::may_list(std::string_view start) const {
+  const std::string_view text = record_text().value_or("");
+  if (is_from_conda()) return holds_text(text, join_path(base_name(site), start));
+  if (format != DistributionFormat::dist_info) return holds_text(text, start);
+  return text.starts_with(start) || holds_text(text, std::string("\n").append(start));
+}
 
 const RecordedFile* Distribution::find_file(std::string_view path) const {
   const std::string_view file_name = base_name(path);
-  if (!may_list(is_within(path, site) ? path_below(path, site) : file_name)) return nullptr;
+  const bool is_possible =
+      is_within(path, site) ? may_list(path_below(path, site)) : holds_text(record_text().value_or(""), file_name);
+  if (!is_possible) return nullptr;
   const auto found = std::ranges::find_if(
       files(), [&](const RecordedFile& file) { return file.path.ends_with(file_name) && path_of(file) == path; });
   return found == files().end() ? nullptr : &*found;

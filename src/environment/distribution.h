@@ -71,8 +71,10 @@ class Distribution : public DistributionIdentity {
   [[nodiscard]] std::string path_of(const RecordedFile& file) const;
   /// The entry for an absolute, normal path, or null. A list that cannot hold it is not parsed.
   [[nodiscard]] const RecordedFile* find_file(std::string_view path) const;
-  /// False if its list certainly has no path that contains `piece`. Far cheaper than `files`.
-  [[nodiscard]] bool may_list(std::string_view piece) const;
+  /// False if its list has no path that starts with `start`, relative to `site`. Far cheaper than `files`.
+  [[nodiscard]] bool may_list(std::string_view start) const;
+  /// Whether it has a list of files that is not empty, without parsing it.
+  [[nodiscard]] bool keeps_list() const { return !record_text().value_or("").empty(); }
 
   /// A file of the metadata folder, such as "top_level.txt". Empty if there is none.
   [[nodiscard]] std::string read_info(std::string_view file_name) const;

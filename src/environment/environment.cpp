@@ -64,7 +64,7 @@ bool owns_unlisted(const Distribution& distribution, std::string_view path) {
   if (const std::optional<std::string>& source = distribution.editable_source()) {
     return has_module_at(distribution, *source, path) || has_module_at(distribution, *source + "/src", path);
   }
-  return is_within(path, distribution.site) && !distribution.may_list("\n") &&
+  return is_within(path, distribution.site) && !distribution.keeps_list() &&
          has_module_at(distribution, distribution.site, path);
 }
 
@@ -88,7 +88,7 @@ std::vector<Claim> Environment::claims(std::string_view path) const {
       if (found.empty() && spelling != normal) found = claims_as_spelt(*this, spelling);
     }
   }
-  if (found.size() > 1) put_survivor_first(tree, path, found);
+  if (found.size() > 1) put_survivor_first(tree, found[0].owner->path_of(*found[0].file), found);
   return found;
 }
 

@@ -95,9 +95,9 @@ Identities::iterator find_conda_package(const Tree& tree, const DistributionIden
   const auto is_akin = [&](Identities::iterator package) { return contains(package->name, python.name); };
   const auto unrelated = std::ranges::stable_partition(candidates, is_akin);
   if (unrelated.begin() - candidates.begin() == 1 && candidates[0]->name == python.name) return candidates[0];
-  const std::string mention = join_path(base_name(python.site), base_name(python.info_path));
-  const auto found = std::ranges::find_if(
-      candidates, [&](Identities::iterator package) { return Distribution(tree, *package).may_list(mention); });
+  const auto found = std::ranges::find_if(candidates, [&](Identities::iterator package) {
+    return Distribution(tree, *package).may_list(base_name(python.info_path));
+  });
   return found == candidates.end() ? packages.end() : *found;
 }
 

@@ -203,16 +203,26 @@ std::optional<int> micro_version_in_header(const Tree& tree, const Layout& layou
   return parse_integer(trim(before(std::string_view(text).substr(at + definition.size()), '\n')));
 }
 
+/// The bytes of libpython if the executable needs it, and otherwise its own. Empty if they cannot be found.
+std::string_view runtime_bytes(const Tree& tree, const ElfFile& program, const Layout& layout) {
+  const PythonInstallation& python = layout.python;
+  const std::string_view library = libpython_name(program);
+  if (library.empty()) return tree.map(python.executable).value_or("");
+  const std::string_view run_path = program.dynamic().runpath.value_or(program.dynamic().rpath.value_or(""));
+  const std::string folders =
+      fmt::format("{0}:{1}/{2}:{1}/lib/{3}-linux-gnu",
+                  replace_all(run_path, "$ORIGIN", parent_path(tree.real_path(python.executable))), python.base_prefix,
+                  layout.platform_library, python.architecture);
+  for (const std::string_view folder : split(folders, ':')) {
+    if (!folder.starts_with('/')) continue;
+    if (const Result<std::string_view> bytes = tree.map(join_path(folder, library))) return *bytes;
+  }
+  return {};
+}
+
 void read_runtime(const Tree& tree, const ElfFile& program, const std::optional<VenvConfig>& venv, Layout& layout) {
   PythonInstallation& python = layout.python;
-  Result<std::string_view> bytes = tree.map(python.executable);
-  if (const std::string_view library = libpython_name(program); !library.empty()) {
-    for (const std::string& folder : {layout.platform_library, fmt::format("lib/{}-linux-gnu", python.architecture)}) {
-      bytes = tree.map(fmt::format("{}/{}/{}", python.base_prefix, folder, library));
-      if (bytes) break;
-    }
-  }
-  const PythonBinary binary = read_python_binary(bytes.value_or(""));
+  const PythonBinary binary = read_python_binary(runtime_bytes(tree, program, layout));
   if (binary.builtin_modules)
     python.builtin_modules.emplace(binary.builtin_modules->begin(), binary.builtin_modules->end());
   python.micro_version = binary.micro_version ? binary.micro_version : micro_version_in_header(tree, layout);

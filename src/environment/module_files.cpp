@@ -135,7 +135,7 @@ bool is_test_or_document_name(std::string_view name) {
 }
 
 bool is_accessory_name(std::string_view name) {
-  constexpr std::string_view names[] = {"setup", "scripts", "bin", "build", "include", "share", "__pycache__"};
+  constexpr std::string_view names[] = {"setup", "src", "scripts", "bin", "build", "include", "share", "__pycache__"};
   return std::ranges::count(names, name) != 0 || is_test_or_document_name(name);
 }
 

@@ -50,7 +50,7 @@ class TemporaryFolder {
 
   /// Makes any missing parents, and gives the file's absolute path.
   std::string write(std::string_view relative, std::string_view contents) const {  // NOLINT(modernize-use-nodiscard)
-    std::string path = join_path(path_, relative);
+    std::string path = (path_ + "/").append(relative);
     for (size_t end = path.find('/', path_.size() + 1); end != std::string::npos; end = path.find('/', end + 1)) {
       mkdir(path.substr(0, end).c_str(), ACCESSPERMS);
     }
