@@ -16,6 +16,7 @@ using testing::HasSubstr;
 std::string defines(std::string_view symbol) { return "int " + std::string(symbol) + "() {}"; }
 
 /// An environment in which app/ext.so needs core/libcore.so.1.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the tests read as scripts that run in the folder
 class LoadFailureTest : public testing::Test, protected BuildFolder {
  protected:
   LoadFailureTest() {

@@ -40,9 +40,11 @@ struct Neighbour {
 std::vector<Neighbour> neighbours_in(const LoadCase& load, std::string_view path) {
   const std::string_view wanted = scoped_part(load.failure.needed);
   std::vector<Neighbour> found;
-  for (const std::string_view name : load.symbols(path)->defined_names()) {
-    const size_t shared = shared_prefix(scoped_part(name), wanted);
-    if (shared >= telling_prefix) found.push_back({shared, name});
+  const auto is_near = [&](std::string_view name) {
+    return shared_prefix(scoped_part(name), wanted) >= telling_prefix;
+  };
+  for (const std::string_view name : load.symbols(path)->defined_names(is_near)) {
+    found.push_back({shared_prefix(scoped_part(name), wanted), name});
   }
   const auto kept = found.begin() + static_cast<std::ptrdiff_t>(std::min(found.size(), most_overloads));
   std::ranges::partial_sort(found, kept, std::greater(), &Neighbour::shared);

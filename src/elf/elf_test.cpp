@@ -74,7 +74,7 @@ TEST(ElfFile, SurvivesCorruption) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp, bugprone-random-generator-seed): repeatable
   int parsed = 0;
   for (int round = 0; round < 3000; ++round) {
-    std::string bytes = sound.substr(0, round % 10 == 0 ? random() % sound.size() + 1 : sound.size());
+    std::string bytes = sound.substr(0, round % 10 == 0 ? (random() % sound.size()) + 1 : sound.size());
     for (int i = 0; i < 20; ++i) bytes[random() % std::min<size_t>(bytes.size(), 4096)] = static_cast<char>(random());
     read_python_binary(bytes);
     const auto file = ElfFile::parse(bytes);

@@ -58,7 +58,7 @@ std::optional<std::string_view> LdCache::find(std::string_view name, std::string
   for (size_t i = 0; i < entries_.size(); ++i) {
     const Entry entry = entries_[i];
     const std::string_view key = slice(bytes_, entry.name, name.size() + 1);
-    if (entry.flags != flags || !key.ends_with('\0') || key.substr(0, name.size()) != name) continue;
+    if (entry.flags != flags || key.size() <= name.size() || key.back() != '\0' || !key.starts_with(name)) continue;
     if (const size_t entry_rank = rank(entry, hwcaps).value_or(SIZE_MAX); entry_rank < best_rank) {
       best = string_at(bytes_, entry.path);
       best_rank = entry_rank;

@@ -229,10 +229,14 @@ std::vector<SymbolUse> SymbolTable::uses() const {
   return found;
 }
 
-std::vector<std::string_view> SymbolTable::defined_names() const {
+std::vector<std::string_view> SymbolTable::defined_names(const std::function<bool(std::string_view)>& keep) const {
+  constexpr uint32_t lookahead = 8;
   std::vector<std::string_view> names;
   for (uint32_t index = first_hashed_, end = count(); index < end; ++index) {
-    if (is_definition(dynamic_.symbols[index])) names.push_back(name(index));
+    // Symbols are in the order of their hashes, so each name is a cache miss.
+    __builtin_prefetch(slice(dynamic_.strings, dynamic_.symbols[index + lookahead].st_name).data());
+    if (!is_definition(dynamic_.symbols[index])) continue;
+    if (const std::string_view text = name(index); !keep || keep(text)) names.push_back(text);
   }
   return names;
 }

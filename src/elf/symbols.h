@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -59,8 +60,9 @@ class SymbolTable {
   [[nodiscard]] std::string_view name(uint32_t index) const;
   /// The undefined symbols that relocations name, in the order in which the loader meets them. Reads every relocation.
   [[nodiscard]] std::vector<SymbolUse> uses() const;
-  /// Reads the whole table.
-  [[nodiscard]] std::vector<std::string_view> defined_names() const;
+  /// Those that `keep` accepts, or all. Reads the whole table.
+  [[nodiscard]] std::vector<std::string_view> defined_names(
+      const std::function<bool(std::string_view)>& keep = {}) const;
 
   [[nodiscard]] std::span<const VersionNeed> version_needs() const { return needs_; }
   [[nodiscard]] std::span<const SymbolVersion> defined_versions() const { return definitions_; }

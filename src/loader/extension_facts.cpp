@@ -122,7 +122,7 @@ std::vector<std::string> find_dotted_names(const ConstantData& data) {
     return false;
   });
   std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 

@@ -41,6 +41,7 @@ constexpr std::string_view host_source = R"(
 constexpr std::string_view defines_f = "int f() { return 1; }";
 constexpr std::string_view calls_f = "int f(); int g() { return f(); }";
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): the tests read as scripts that run in the folder
 class LoaderTest : public testing::Test, protected BuildFolder {
  protected:
   LoaderTest() { program("host", host_source); }
