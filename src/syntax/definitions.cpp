@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "syntax/grammar.h"
+#include "syntax/skip_body.h"
 
 namespace kilter::syntax {
 

@@ -41,14 +41,15 @@ inline uint64_t load_word(const void* bytes) {
   return word;
 }
 
-/// 32 bytes, of which the first `count` have every bit set and the rest none.
+/// 48 bytes, of which the first `count` have every bit set and the rest none.
 inline const signed char* first_bytes_mask(int count) {
-  alignas(4 * lane_count) static constexpr auto window = [] {
-    std::array<signed char, 4 * lane_count> bytes{};
-    for (size_t index = 0; index < 2 * lane_count; ++index) bytes[index] = -1;
+  constexpr size_t size = 3 * lane_count;
+  alignas(64) static constexpr auto window = [] {
+    std::array<signed char, 2 * size> bytes{};
+    for (size_t index = 0; index < size; ++index) bytes[index] = -1;
     return bytes;
   }();
-  return window.data() + (2 * lane_count) - count;
+  return window.data() + size - count;
 }
 
 /// The first byte that `stops` holds for. It must hold for NUL, since only the padding ends the search.

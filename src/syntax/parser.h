@@ -33,7 +33,8 @@ struct ParsedModule {
 enum class Bodies : uint8_t { defer, parse };
 
 /// Parses Python 3.7 to 3.15. Trees live as long as the parser and do not refer to the source text.
-/// For one thread at a time. `source` is a file's bytes as they are on disk. It is padded during the call.
+/// Equal names often share one `Name`, but not always: compare them, not their addresses. Names are not normalised
+/// (NFKC). For one thread at a time. `source` is a file's bytes as they are on disk. It is padded during the call.
 class Parser {
  public:
   /// A source with this much spare capacity is not copied.

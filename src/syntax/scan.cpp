@@ -7,11 +7,6 @@
 namespace kilter::syntax {
 namespace {
 
-template <size_t Size>
-bool starts_with(const char* cursor, const char (&word)[Size]) {
-  return std::memcmp(cursor, word, Size - 1) == 0;
-}
-
 /// The general case of `next_code_line`.
 [[gnu::noinline]] CodeLine measure_odd_line(const char* cursor) {
   constexpr int32_t widest = 1 << 30;
@@ -49,7 +44,7 @@ const char* after_escape(const char* backslash, StringForm form) {
   if (*next == '\0') return next;
   if (form.has_fields) {
     if (*next == '{' || *next == '}') return next;
-    if (!form.raw && starts_with(next, "N{")) return next + std::strcspn(next, "}\n\r") + 1;
+    if (!form.raw && next[0] == 'N' && next[1] == '{') return next + std::strcspn(next, "}\n\r") + 1;
   }
   return after_line_end(next);
 }
@@ -111,69 +106,17 @@ const char* skip_fields(const char* cursor, StringForm form, TextPlace place, in
   return cursor;
 }
 
-/// Counts brackets in passing, lane by lane. The sum is needed only where a body may end, and it is taken modulo 256,
-/// which is above Python's limit on nesting.
-class BracketCounter {
- public:
-  /// Counts up to the next byte that starts a string, a comment, an escape or a line, and returns that byte.
-  const char* pass_code(const char* cursor) {
-    for (;; cursor += 2 * lane_count) {
-      const Lanes low = load_lanes(cursor);
-      const Lanes high = load_lanes(cursor + lane_count);
-      const uint32_t stops = stop_bits(low) | stop_bits(high) << lane_count;
-      const int passed = std::countr_zero(stops | uint64_t{1} << (2 * lane_count));
-      count(low & load_lanes(first_bytes_mask(passed)));
-      count(high & load_lanes(first_bytes_mask(passed) + lane_count));
-      if (stops != 0) return cursor + passed;
-    }
-  }
+}  // namespace
 
-  [[nodiscard]] bool all_closed() const {
-    uint8_t sum = 0;
-    for (size_t lane = 0; lane < lane_count; ++lane) sum += open_[lane];
-    return sum == 0;
-  }
+void reject(const char* where, std::string_view message) { throw Rejection{where, std::string(message), false}; }
 
- private:
-  using Counts = uint8_t __attribute__((vector_size(lane_count)));
+void give_up(const char* where, std::string_view message) { throw Rejection{where, std::string(message), true}; }
 
-  static uint32_t stop_bits(Lanes text) {
-    const Lanes is_control = std::bit_cast<Counts>(text) <= '\r';
-    return lane_bits(is_control | ((text | 1) == '#') | (text == '\'') | (text == '\\'));  // '"' | 1 is '#'
-  }
+const char* find_line_end(const char* cursor) {
+  return find_byte(cursor, [](Lanes text) { return (text == '\n') | (text == '\r') | (text == 0); });
+}
 
-  void count(Lanes text) {
-    const Lanes braces = text | 0x20;  // makes `[` a `{`, and `]` a `}`
-    open_ -= std::bit_cast<Counts>((text == '(') | (braces == '{'));
-    open_ += std::bit_cast<Counts>((text == ')') | (braces == '}'));
-  }
-
-  Counts open_{};
-};
-
-/// Notices statements that older Pythons cannot read, from the first word of a line.
-class NewSyntaxWatch {
- public:
-  static bool may_matter(const char* code) { return starts_with(code, "matc") || starts_with(code, "exce"); }
-  [[nodiscard]] bool is_waiting() const { return match_.code != nullptr; }
-
-  void see_statement(CodeLine line, SkippedBody& body) {
-    // `match` is also a common name, but no other statement that starts with it is followed by an indented one.
-    if (is_waiting() && line.indentation.column > match_.indentation.column && body.match_statement == nullptr) {
-      body.match_statement = match_.code;
-    }
-    match_ = starts_with(line.code, "match") && !is_word_byte(line.code[5]) ? line : CodeLine{};
-    if (starts_with(line.code, "except") && line.code[6 + std::strspn(line.code + 6, " \t")] == '*' &&
-        body.except_star == nullptr) {
-      body.except_star = line.code;
-    }
-  }
-
- private:
-  CodeLine match_;
-};
-
-[[gnu::always_inline]] inline CodeLine find_code_line(const char* cursor) {
+CodeLine next_code_line(const char* cursor) {
   while (true) {
     const char* code = find_byte(cursor, [](Lanes text) { return text != ' '; });
     if (static_cast<unsigned char>(*code) > ' ' && *code != '#' && *code != '\\') {
@@ -185,18 +128,6 @@ class NewSyntaxWatch {
     cursor = code + 1;
   }
 }
-
-}  // namespace
-
-void reject(const char* where, std::string_view message) { throw Rejection{where, std::string(message), false}; }
-
-void give_up(const char* where, std::string_view message) { throw Rejection{where, std::string(message), true}; }
-
-const char* find_line_end(const char* cursor) {
-  return find_byte(cursor, [](Lanes text) { return (text == '\n') | (text == '\r') | (text == 0); });
-}
-
-CodeLine next_code_line(const char* cursor) { return find_code_line(cursor); }
 
 std::optional<StringForm> string_form(std::string_view prefix, const char* quote) {
   StringForm form = plain_form(quote);
@@ -245,32 +176,6 @@ const char* find_text_end(const char* cursor, StringForm form, TextPlace place) 
 
 const char* skip_string(const char* quote, StringForm form) { return skip_nested_string(quote, form, 0); }
 
-SkippedBody skip_body(const char* cursor, int32_t column) {
-  SkippedBody body;
-  BracketCounter brackets;
-  NewSyntaxWatch watch;
-  while (true) {
-    cursor = brackets.pass_code(cursor);
-    if (is_line_end(*cursor) || *cursor == '\0') {
-      const CodeLine line = find_code_line(cursor + (*cursor == '\0' ? 0 : 1));
-      if (line.indentation.column <= column) {
-        if (line.indentation.column < 0 || brackets.all_closed()) {
-          body.end = cursor;
-          body.next = line;
-          return body;
-        }
-      } else if ((watch.is_waiting() || NewSyntaxWatch::may_matter(line.code)) && brackets.all_closed()) {
-        watch.see_statement(line, body);
-      }
-      cursor = line.code;
-    } else if (is_quote(*cursor)) {
-      cursor = skip_string(cursor, form_at(cursor));
-    } else if (*cursor == '#') {
-      cursor = find_line_end(cursor);
-    } else {
-      cursor = *cursor == '\\' && is_line_end(cursor[1]) ? after_line_end(cursor + 1) : cursor + 1;
-    }
-  }
-}
+const char* skip_string(const char* quote) { return skip_string(quote, form_at(quote)); }
 
 }  // namespace kilter::syntax

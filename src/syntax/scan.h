@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// Finds where lines, strings and function bodies end, without making tokens. The text must be followed by
+// Finds where lines and strings end, without making tokens. The text must be followed by
 // `Parser::padding` NUL bytes.
 
 namespace kilter::syntax {
@@ -72,15 +72,7 @@ enum class TextPlace : uint8_t { string, format_specification };
 const char* find_text_end(const char* cursor, StringForm form, TextPlace place);
 /// The byte after the string that opens at `quote`.
 const char* skip_string(const char* quote, StringForm form);
-
-struct SkippedBody {
-  const char* end = nullptr;  // the line end of its last statement
-  CodeLine next;
-  const char* match_statement = nullptr;
-  const char* except_star = nullptr;
-};
-
-/// Skips from the colon of a `def` at `column` to the first statement that is indented no further than it.
-SkippedBody skip_body(const char* cursor, int32_t column);
+/// The same, where the string's prefix has not been read.
+const char* skip_string(const char* quote);
 
 }  // namespace kilter::syntax
