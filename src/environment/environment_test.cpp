@@ -17,6 +17,7 @@ using testing::IsEmpty;
 
 std::vector<std::string> paths_of(const Environment& environment) {
   std::vector<std::string> paths;
+  paths.reserve(environment.search_path.size());
   for (const PathEntry& entry : environment.search_path) paths.push_back(entry.path);
   return paths;
 }
@@ -65,9 +66,9 @@ TEST(RealInterpreter, AgreesOnEverythingThatStartUpDecides) {
 
 class InMemory : public testing::Test {
  public:
-  Environment open(std::string_view python = "/usr") { return open_environment(tree, machine, python).value(); }
+  Environment open(std::string_view python = "/usr") const { return open_environment(tree, machine, python).value(); }
 
-  std::string chosen(std::string_view python = {}) {
+  std::string chosen(std::string_view python = {}) const {
     const Result<Environment> environment = open_environment(tree, machine, python);
     return environment ? environment->python.executable + " by " + environment->chosen_by : environment.error().message;
   }
@@ -78,7 +79,7 @@ class InMemory : public testing::Test {
     tree.add_directory(prefix + "/lib/python3.12/site-packages");
   }
 
-  std::vector<std::string> owners(const std::string& path, std::string_view python = "/usr") {
+  std::vector<std::string> owners(const std::string& path, std::string_view python = "/usr") const {
     std::vector<std::string> names;
     const Environment environment = open(python);
     for (const Distribution* owner : environment.owners(path)) names.push_back(owner->name);

@@ -24,16 +24,16 @@ class VirtualTree : public Tree {
   [[nodiscard]] Result<std::string_view> map(std::string_view path) const final;
 
  protected:
+  /// To be called after each change. Listings that were handed out stay valid.
+  void forget();
+
+ private:
   [[nodiscard]] virtual std::optional<std::string> link_at(const std::string& real) const = 0;
   [[nodiscard]] virtual FileInfo stat_at(const std::string& real) const = 0;
   [[nodiscard]] virtual std::set<std::string> names_at(const std::string& real_folder) const = 0;
   virtual Result<void> read_at(const std::string& real_file, std::string& buffer, ByteRange range) const = 0;
   [[nodiscard]] virtual Result<std::string_view> map_at(const std::string& real_file) const = 0;
 
-  /// To be called after each change. Listings that were handed out stay valid.
-  void forget();
-
- private:
   std::optional<std::string> resolve(std::string_view path, int& links_left) const;
   std::optional<std::string> resolve_folder(std::string_view path, int& links_left) const;
   [[nodiscard]] Result<std::string> resolve_file(std::string_view path) const;

@@ -26,8 +26,8 @@ struct Record {
   std::deque<std::string> storage;
 
   Record() = default;
-  Record(Record&&) = default;
-  Record& operator=(Record&&) = default;
+  Record(Record&&) noexcept = default;
+  Record& operator=(Record&&) noexcept = default;
   ~Record() = default;
 
   std::string_view keep(std::string text) { return storage.emplace_back(std::move(text)); }
