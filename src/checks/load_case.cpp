@@ -18,6 +18,15 @@ void add_package(Finding& finding, const std::string& name) {
   }
 }
 
+/// Searching the text of a list of files is far cheaper than parsing it.
+bool may_mention(const Distribution& distribution, std::string_view text) {
+  if (distribution.format == DistributionFormat::egg_info) return true;
+  const std::string list = distribution.is_from_conda()
+                               ? distribution.tree().read(distribution.conda_record).value_or("")
+                               : distribution.read_info("RECORD");
+  return find_bytes(list, text) != std::string_view::npos;
+}
+
 Need::Kind kind_of_need(LoadFault fault) {
   switch (fault) {
     case LoadFault::undefined_symbol: return Need::Kind::symbol;
@@ -91,7 +100,7 @@ std::vector<LoadedLibrary> LoadCase::dependencies() const {
 std::vector<ListedCopy> LoadCase::listed_copies(std::string_view prefix) const {
   std::vector<ListedCopy> copies;
   for (const auto& distribution : subject.environment.distributions) {
-    if (!distribution->may_list(prefix)) continue;
+    if (!may_mention(*distribution, prefix)) continue;
     for (const RecordedFile& file : distribution->files()) {
       if (base_name(file.path).starts_with(prefix)) copies.push_back({distribution.get(), distribution->path_of(file)});
     }
