@@ -11,7 +11,7 @@
 namespace kilter {
 
 /// As much of the range as lies within `bytes`.
-inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size = std::string_view::npos) {
+inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size = PTRDIFF_MAX) {
   return offset <= bytes.size() ? bytes.substr(offset, size) : std::string_view();
 }
 
