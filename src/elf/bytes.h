@@ -11,7 +11,7 @@
 namespace kilter {
 
 /// As much of the range as lies within `bytes`.
-inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size = PTRDIFF_MAX) {
+inline std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size = std::string_view::npos) {
   return offset <= bytes.size() ? bytes.substr(offset, size) : std::string_view();
 }
 
@@ -31,8 +31,8 @@ inline std::string_view string_at(std::string_view bytes, uint64_t offset) {
 
 /// Like `find`, but several times faster on large binary data.
 inline size_t find_bytes(std::string_view bytes, std::string_view wanted, size_t from = 0) {
-  const std::string_view rest = slice(bytes, from);
-  const void* found = rest.empty() ? nullptr : memmem(rest.data(), rest.size(), wanted.data(), wanted.size());
+  if (from >= bytes.size()) return std::string_view::npos;
+  const void* found = memmem(bytes.data() + from, bytes.size() - from, wanted.data(), wanted.size());
   return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - bytes.data();
 }
 
