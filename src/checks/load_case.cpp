@@ -6,6 +6,7 @@
 #include "elf/demangle.h"
 #include "files/path.h"
 #include "loader/library.h"
+#include "support/text.h"
 
 namespace kilter {
 namespace {
@@ -21,10 +22,9 @@ void add_package(Finding& finding, const std::string& name) {
 /// Searching the text of a list of files is far cheaper than parsing it.
 bool may_mention(const Distribution& distribution, std::string_view text) {
   if (distribution.format == DistributionFormat::egg_info) return true;
-  const std::string list = distribution.is_from_conda()
-                               ? distribution.tree().read(distribution.conda_record).value_or("")
-                               : distribution.read_info("RECORD");
-  return find_bytes(list, text) != std::string_view::npos;
+  if (!distribution.is_from_conda()) return contains(distribution.read_info("RECORD"), text);
+  const auto record = distribution.tree().read(distribution.conda_record);
+  return record && contains(*record, text);
 }
 
 Need::Kind kind_of_need(LoadFault fault) {
