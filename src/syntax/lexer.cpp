@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -54,10 +55,9 @@ class KeywordTable {
   constexpr bool fill() {
     slots_ = {};
     slots_[0] = {1, {Token::name}};  // where `find` sends every other word, without a branch
-    for (const Keyword& keyword : keywords) {
-      if (std::exchange(slots_[slot(keyword.key)], keyword).key != 0) return false;
-    }
-    return true;
+    return std::ranges::all_of(keywords, [this](const Keyword& keyword) {
+      return std::exchange(slots_[slot(keyword.key)], keyword).key == 0;
+    });
   }
 
   uint64_t multiplier_ = 1;
@@ -236,7 +236,7 @@ void Lexer::read_end() {
 [[gnu::always_inline]] inline void Lexer::read_word() {
   const char* cursor = cursor_;
   uint64_t key = 0;
-  for (int size = lane_count; size == lane_count; cursor += size) {
+  for (int size = lane_count; size == int{lane_count}; cursor += size) {
     const Lanes text = load_lanes(cursor);
     const Lanes letters = text | 0x20;
     const Lanes in_word = ((letters >= 'a') & (letters <= 'z')) | ((text >= '0') & (text <= '9')) | (text == '_');

@@ -21,11 +21,11 @@ class Decoder {
   /// Whether the value is exactly Python's.
   bool decode() {
     while (!rest_.empty()) {
-      const char* special = find_byte(rest_.data(), [](Lanes text) {
+      const char* special = find_byte(rest_.begin(), [](Lanes text) {
         return (text <= 0) | (text == '\\') | (text == '\r') | (text == '{') | (text == '}') | (text == '"') |
                (text == '\'');
       });
-      value_ += take(static_cast<size_t>(special - rest_.data()));
+      value_ += take(static_cast<size_t>(special - rest_.begin()));
       if (!rest_.empty()) decode_special();
     }
     return is_exact_;
@@ -51,7 +51,7 @@ class Decoder {
       take(form_.has_fields && (byte == '{' || byte == '}') ? 2 : 1);
       value_ += byte;
     } else {
-      if (form_.bytes) reject(rest_.data(), "a bytes literal can hold only ASCII characters");
+      if (form_.bytes) reject(rest_.begin(), "a bytes literal can hold only ASCII characters");
       const size_t size = encoding_ == Encoding::utf8 ? first_character(rest_).size : 0;
       if (size == 0) is_exact_ = false;
       value_ += take(std::max<size_t>(size, 1));
@@ -70,14 +70,14 @@ class Decoder {
       take_line_end();
     } else if (letter >= '0' && letter <= '7') {
       uint32_t code = 0;
-      take(static_cast<size_t>(std::from_chars(rest_.data(), rest_.substr(0, 3).end(), code, 8).ptr - rest_.data()));
+      take(static_cast<size_t>(std::from_chars(rest_.begin(), rest_.substr(0, 3).end(), code, 8).ptr - rest_.begin()));
       append(code);
     } else if (letter == 'x') {
       decode_hexadecimal(2);
     } else if (!form_.bytes && (letter == 'u' || letter == 'U')) {
       decode_hexadecimal(letter == 'u' ? 4 : 8);
     } else if (!form_.bytes && letter == 'N') {
-      if (!rest_.starts_with("N{")) reject_escape(rest_.data());
+      if (!rest_.starts_with("N{")) reject_escape(rest_.begin());
       is_exact_ = false;
     } else {
       value_ += '\\';
@@ -127,7 +127,7 @@ bool is_verbatim(std::string_view text, StringForm form) {
     return (bytes <= 0) | (bytes == '\\') | (bytes == '\r') | (bytes == quote);
   };
   return !form.has_fields && !form.bytes && text.size() <= longest_string &&
-         find_byte(text.data(), stops) == text.end();
+         find_byte(text.begin(), stops) == text.end();
 }
 
 /// Before 3.12 an f-string was cut out as a plain string first, and its fields could hold no backslash.

@@ -89,7 +89,7 @@ tl::expected<ParsedModule, SyntaxError> Parser::parse_module(std::string& source
   const Padded padded(source);
   const uint32_t offset = source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
   const std::string_view text = padded.text().substr(offset);
-  return run(&Grammar::whole_module, storage_->builder, text, offset, declared_encoding(text.data()), bodies);
+  return run(&Grammar::whole_module, storage_->builder, text, offset, declared_encoding(text.begin()), bodies);
 }
 
 tl::expected<const Body*, SyntaxError> Parser::parse_body(std::string& source, const DeferredBody& place) {

@@ -144,7 +144,11 @@ class Dump:
             case ast.Call():
                 return ["call", self.node(node.func), *self.arguments(node.args, node.keywords)]
             case ast.keyword():
-                return ["keyword", *self.each([node.arg, node.value])] if node.arg else ["double_starred", self.node(node.value)]
+                return (
+                    ["keyword", *self.each([node.arg, node.value])]
+                    if node.arg
+                    else ["double_starred", self.node(node.value)]
+                )
             case ast.Compare():
                 pairs = zip(node.ops, self.each(node.comparators), strict=True)
                 comparands = [branch(f"comparand:{type(op).__name__}", right) for op, right in pairs]
@@ -179,7 +183,13 @@ class Dump:
         ordered = [*node.posonlyargs, *node.args]
         defaults = dict(zip(reversed(ordered), reversed(node.defaults), strict=False))
         keyword_defaults = dict(zip(node.kwonlyargs, node.kw_defaults, strict=True))
-        groups = {":/": node.posonlyargs, "": node.args, ":*": [node.vararg], ":kw": node.kwonlyargs, ":**": [node.kwarg]}
+        groups: dict[str, Iterable[ast.arg | None]] = {
+            ":/": node.posonlyargs,
+            "": node.args,
+            ":*": [node.vararg],
+            ":kw": node.kwonlyargs,
+            ":**": [node.kwarg],
+        }
         for op, group in groups.items():
             for one in filter(None, group):
                 default = defaults.get(one) or keyword_defaults.get(one)
