@@ -4,14 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "environment/environment.h"
-#include "files/tree.h"
 #include "findings/report.h"
-#include "machine/machine.h"
+#include "packaging/requirement.h"
 #include "support/result.h"
-#include "support/workers.h"
 
 namespace kilter {
+
+class Inquiry;
 
 /// Something that Python could be started with.
 struct Question {
@@ -28,12 +27,13 @@ struct Question {
 struct CheckRequest {
   /// With none, the question is the whole environment.
   std::vector<Question> questions;
+  /// Versions that must hold. With these and no question, only they are checked.
+  std::vector<Requirement> required;
   /// Fills each answer's lists of files.
   bool list_files = false;
 };
 
 /// Answers each question as if in a fresh process. Fails only on a question that cannot be read or parsed.
-Result<Report> check(const Tree& tree, const Machine& machine, const Environment& environment,
-                     const CheckRequest& request, Workers& workers);
+Result<Report> check(const Inquiry& inquiry, const CheckRequest& request);
 
 }  // namespace kilter

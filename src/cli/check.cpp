@@ -66,9 +66,8 @@ Result<Outcome> run_check(CheckOptions& options, Host& host) {
   if (!opened) return tl::unexpected(opened.error());
   const Environment& environment = **opened;
 
-  Result<Report> report = asks_nothing(options)
-                              ? Report()
-                              : check(host.tree(), host.machine(), environment, options.request, host.workers());
+  Result<Report> report =
+      asks_nothing(options) ? Report() : check(host.inquire(host.machine(), environment), options.request);
   if (!report) return tl::unexpected(report.error());
 
   const ExitStatus status = options.policy.judge(*report);

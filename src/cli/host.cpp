@@ -4,7 +4,13 @@
 
 #include <utility>
 
+#include "checks/inquiry.h"
+
 namespace kilter {
+
+Host::Host() = default;
+
+Host::~Host() = default;
 
 const Machine& Host::machine() { return machine_ ? *machine_ : machine_.emplace(detect_machine(tree_)); }
 
@@ -17,6 +23,11 @@ Result<const Environment*> Host::open_environment(std::string_view python) {
   if (!opened) return tl::unexpected(opened.error());
   if (chosen != python) opened->chosen_by = variable;
   return &environment_.emplace(std::move(*opened));
+}
+
+const Inquiry& Host::inquire(const Machine& machine, const Environment& environment) {
+  inquiry_ = std::make_unique<Inquiry>(tree_, machine, environment, workers());
+  return *inquiry_;
 }
 
 std::chrono::milliseconds Host::elapsed() const {

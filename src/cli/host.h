@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -12,16 +13,25 @@
 
 namespace kilter {
 
+class Inquiry;
+
 /// What a command knows of the machine that kilter runs on, each part made when it is first asked for. It outlives
 /// the command, so that the process can end without taking any of it apart.
 class Host {
  public:
+  Host();
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  ~Host();
+
   const Tree& tree() const { return tree_; }
   const Machine& machine();
   Workers& workers();
   /// The environment of `python`; if that is empty, that of `KILTER_PYTHON` or else the one that the user is in.
   /// A command calls it once.
   Result<const Environment*> open_environment(std::string_view python);
+  /// The checker's view of `environment` on `machine`. A command calls it once.
+  const Inquiry& inquire(const Machine& machine, const Environment& environment);
 
   std::chrono::milliseconds elapsed() const;
   /// Whether stdout is a terminal that colour is welcome on.
@@ -32,7 +42,8 @@ class Host {
   HostTree tree_;
   std::optional<Machine> machine_;
   std::optional<Environment> environment_;
-  std::optional<Workers> workers_;  // last, since its tasks refer to the rest
+  std::optional<Workers> workers_;
+  std::unique_ptr<Inquiry> inquiry_;  // last, since it waits for the workers' tasks, which refer to the rest
 };
 
 }  // namespace kilter

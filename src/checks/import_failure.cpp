@@ -1,0 +1,256 @@
+#include "checks/import_failure.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "checks/file_blame.h"
+#include "checks/import_case.h"
+#include "checks/load_failure.h"
+#include "checks/ownership.h"
+#include "environment/advice.h"
+#include "files/path.h"
+#include "support/text.h"
+
+namespace kilter {
+namespace {
+
+using imports::Failure;
+using imports::Observation;
+using imports::Place;
+
+/// From the user's line to the root, by way of the failure that it led to if that was met on another path.
+std::vector<Place> path_to_root(const Failure& failure) {
+  const std::vector<Place>& to_root = failure.root().stack;
+  if (failure.stack.empty() || to_root.empty() || failure.stack.front() == to_root.front()) return to_root;
+  std::vector<Place> path = failure.stack;
+  const auto last_shared = std::ranges::find(to_root, path.back().source, &Place::source);
+  path.insert(path.end(), last_shared != to_root.end() ? last_shared : to_root.end() - 1, to_root.end());
+  return path;
+}
+
+Step step_at(const Inquiry& inquiry, const Entry& entry, const Place& place) {
+  syntax::SourceLine line = syntax::line_at(inquiry.sources.text_of(*place.source), place.offset);
+  if (!entry.notebook || place.source->path != entry.label)
+    return {place.source->path, line.number, std::move(line.text)};
+  const syntax::CellLine cell = entry.notebook->locate(line.number);
+  return {entry.label + ":cell " + std::to_string(cell.cell), cell.line, std::move(line.text)};
+}
+
+std::string first_paragraph(std::string_view message) {
+  constexpr size_t longest = 300;
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(message, '\n')) {
+    if (!trim(line).empty()) lines.emplace_back(trim(line));
+  }
+  const std::string text = join(lines, " ");
+  return text.size() > longest ? text.substr(0, text.rfind(' ', longest)) + " ..." : text;
+}
+
+Finding diagnose_numpy_abi(const ImportCase& failed) {
+  const Failure& root = failed.root;
+  const Distribution* numpy = owner_of(failed.subject.environment, root.other_file);
+  const bool is_too_new = root.name == "<2";
+  const std::string built_for = is_too_new ? "NumPy 1" : "NumPy " + root.name.substr(2) + " or later";
+  Finding finding = failed.begin(
+      Code::numpy_abi,
+      failed.asker_label() + " was built for " + built_for + ", and NumPy " + root.module + " is installed",
+      Need::Kind::numpy_abi, numpy);
+  finding.need->within.clear();
+  finding.chain.push_back({root.file, 0, "uses the binary interface of " + built_for});
+  if (is_too_new && failed.asker != nullptr) {
+    finding.advice.push_back(
+        {{}, install_command(failed.subject.environment, {&failed.asker->name, 1}, InstallMode::upgrade)});
+  }
+  failed.advise_install(finding, finding.advice.empty() ? "" : "Or go back to NumPy 1:", "numpy" + root.name);
+  return finding;
+}
+
+Finding diagnose_gencode(const ImportCase& failed, std::string_view runtime_file) {
+  const Distribution* runtime = owner_of(failed.subject.environment, runtime_file);
+  const bool is_old = failed.root.kind == Failure::Kind::protobuf_gencode;
+  Finding finding = failed.begin(Code::protobuf_gencode,
+                                 failed.label(runtime_file) + " refuses the generated code in " + failed.asker_label(),
+                                 Need::Kind::version, runtime);
+  // The message says "gencode 6.31.1 runtime 5.29.6" when the runtime is too old.
+  const std::string& message = failed.root.message;
+  const size_t mark = message.rfind(": gencode ");
+  const std::string_view generated =
+      mark == std::string::npos ? "" : before(std::string_view(message).substr(mark + 10), ' ');
+  const bool wants_newer =
+      Version::parse(generated) && runtime != nullptr && Version::parse(generated) > Version::parse(runtime->version);
+  finding.need->what = is_old ? "protobuf<3.21" : wants_newer ? "protobuf>=" + std::string(generated) : "protobuf";
+  if (!wants_newer && failed.asker != nullptr) {
+    finding.advice.push_back(
+        {{}, install_command(failed.subject.environment, {&failed.asker->name, 1}, InstallMode::upgrade)});
+  }
+  if (is_old || wants_newer)
+    failed.advise_install(finding,
+                          finding.advice.empty() ? "" : "Or go back to a runtime that accepts it:", finding.need->what);
+  return finding;
+}
+
+/// The distribution, other than the asker, that an observation tells the version of.
+const Distribution* versioned_by(const ImportCase& failed, const Observation& seen) {
+  const Environment& environment = failed.subject.environment;
+  const Distribution* distribution = nullptr;
+  if (seen.kind == Observation::Kind::module_version || seen.kind == Observation::Kind::missing_name) {
+    distribution = owner_of(environment, seen.subject);
+  } else if (seen.kind == Observation::Kind::distribution && !seen.value.empty()) {
+    distribution = environment.find_distribution(seen.subject);
+  }
+  return distribution != failed.asker ? distribution : nullptr;
+}
+
+Finding diagnose_raise(const ImportCase& failed) {
+  const std::vector<Observation>& observations = failed.root.observations;
+  for (const Observation& seen : observations) {
+    const Distribution* provider = versioned_by(failed, seen);
+    if (provider == nullptr) continue;
+    // torchvision and torchaudio compare their CUDA version with torch's.
+    const bool is_of_build =
+        contains(failed.root.message, "CUDA version") || contains(failed.root.message, "CUDA major");
+    Finding finding =
+        failed.begin(is_of_build ? Code::build_mismatch : Code::version_guard,
+                     failed.asker_label() + " refuses to run with " + provider->label(), Need::Kind::version, provider);
+    finding.need->what = provider->name;
+    failed.advise_fit(finding, provider);
+    return finding;
+  }
+  for (const Observation& seen : observations) {
+    const bool is_absent = seen.kind == Observation::Kind::missing_module ||
+                           (seen.kind == Observation::Kind::distribution && seen.value.empty());
+    if (is_absent) return diagnose_missing_module(failed, seen.subject);
+    if (seen.kind != Observation::Kind::file) continue;
+    if (std::optional<Finding> damage = blame_file(failed.subject, seen.subject)) return std::move(*damage);
+  }
+  Finding finding{.code = Code::import_raises,
+                  .title = failed.asker_label() + " raises " + std::string(before(failed.root.message, ':')) + " here"};
+  add_packages(finding, {failed.asker});
+  for (const Observation& seen : observations) {
+    if (seen.kind == Observation::Kind::variable) {
+      finding.evidence.push_back({"it depends on", "the variable " + seen.subject});
+      finding.advice.push_back({{}, "unset " + shell_quote(seen.subject)});
+    } else if (seen.kind == Observation::Kind::file || seen.kind == Observation::Kind::platform) {
+      finding.evidence.push_back({"it depends on", std::string(trim(seen.subject + " " + seen.value))});
+    }
+  }
+  if (finding.advice.empty()) failed.advise_fit(finding, nullptr);
+  return finding;
+}
+
+Finding diagnose_unreadable_source(const ImportCase& failed) {
+  const Failure& root = failed.root;
+  const Distribution* owner = owner_of(failed.subject.environment, root.file);
+  Finding finding{.code = Code::damaged_file, .title = root.file + " cannot be read as Python", .cause = root.file};
+  add_packages(finding, {owner});
+  finding.advice.push_back(owner != nullptr ? Advice{{}, reinstall_command(failed.subject.environment, *owner)}
+                                            : Advice{"Mend that file.", {}});
+  return finding;
+}
+
+Finding diagnose_newer_syntax(const ImportCase& failed) {
+  Finding finding = failed.begin(
+      Code::import_raises,
+      failed.asker_label() + " needs Python " + failed.root.name + " or later, and this is " + failed.python_label(),
+      Need::Kind::version, nullptr);
+  finding.need->what = "python>=" + failed.root.name;
+  if (failed.asker != nullptr)
+    failed.advise_install(finding,
+                          "Use a newer Python, or an older release:", failed.asker->name + "<" + failed.asker->version);
+  if (failed.asker == nullptr) finding.advice.push_back({"Use a newer Python, or change that line.", {}});
+  return finding;
+}
+
+Finding diagnose_crash(const ImportCase& failed) {
+  const Failure& root = failed.root;
+  Finding finding{
+      .code = Code::import_order,
+      .title = failed.label(root.file) + " crashes when it is imported after " + failed.label(root.other_file)};
+  add_packages(finding, {owner_of(failed.subject.environment, root.file),
+                         owner_of(failed.subject.environment, root.other_file)});
+  finding.chain.push_back({root.file, 0, root.message});
+  finding.advice.push_back({"Put `import " + root.module + "` before `import " + root.name + "`.", {}});
+  return finding;
+}
+
+Finding diagnose_signature(const ImportCase& failed) {
+  const Distribution* provider = owner_of(failed.subject.environment, failed.root.file);
+  Finding finding = failed.begin(Code::import_raises,
+                                 failed.asker_label() + " calls " + failed.root.name + "() in a way that " +
+                                     failed.label(failed.root.file) + " does not accept",
+                                 Need::Kind::name, provider);
+  failed.advise_fit(finding, provider);
+  return finding;
+}
+
+bool is_gencode_check(const Failure& root) {
+  return root.kind == Failure::Kind::raised && !root.stack.empty() &&
+         root.stack.back().source->path.ends_with("/google/protobuf/runtime_version.py");
+}
+
+/// The file whose code or binary asks for what is not there.
+std::string asking_file(const Failure& root) {
+  if (root.kind == Failure::Kind::numpy_abi) return root.file;
+  const bool is_gencode = root.kind == Failure::Kind::protobuf_gencode || is_gencode_check(root);
+  for (const Place& place : std::views::reverse(root.stack)) {
+    const std::string& path = place.source->path;
+    if (path != "<string>" && (!is_gencode || !contains(path, "/google/protobuf/"))) return path;
+  }
+  return {};
+}
+
+Finding diagnose_symptom(const ImportCase& failed) {
+  const Failure& root = failed.root;
+  switch (root.kind) {
+    case Failure::Kind::missing_module: return diagnose_missing_module(failed, root.name);
+    case Failure::Kind::missing_name: return diagnose_missing_name(failed, root.module, root.file, root.name);
+    case Failure::Kind::load: return diagnose_load_failure(failed.subject, *root.load);
+    case Failure::Kind::numpy_abi: return diagnose_numpy_abi(failed);
+    case Failure::Kind::protobuf_gencode: return diagnose_gencode(failed, root.file);
+    case Failure::Kind::unreadable_source: return diagnose_unreadable_source(failed);
+    case Failure::Kind::newer_syntax: return diagnose_newer_syntax(failed);
+    case Failure::Kind::signature: return diagnose_signature(failed);
+    case Failure::Kind::crash: return diagnose_crash(failed);
+    case Failure::Kind::raised: break;
+  }
+  return is_gencode_check(root) ? diagnose_gencode(failed, root.stack.back().source->path) : diagnose_raise(failed);
+}
+
+Finding diagnose_root(const ImportCase& failed) {
+  if (failed.root.kind != Failure::Kind::load) {
+    for (const std::string& path : {failed.root.file, failed.asking_file}) {
+      if (!path.starts_with('/')) continue;
+      if (std::optional<Finding> damage = blame_file(failed.subject, path)) return std::move(*damage);
+    }
+  }
+  return diagnose_symptom(failed);
+}
+
+}  // namespace
+
+Finding diagnose_import_failure(const Inquiry& inquiry, const Entry& entry, const Failure& failure) {
+  constexpr size_t most_packages = 6;
+  const Environment& environment = inquiry.subject.environment;
+  ImportCase failed{inquiry.subject, failure.root(), asking_file(failure.root())};
+  if (!failed.is_standard(failed.asking_file)) failed.asker = owner_of(environment, failed.asking_file);
+  Finding finding = diagnose_root(failed);
+
+  std::vector<Step> chain;
+  const Distribution* importer = nullptr;
+  for (const Place& place : path_to_root(failure)) {
+    Step step = step_at(inquiry, entry, place);
+    if (importer == nullptr && !failed.is_standard(step.file)) importer = owner_of(environment, step.file);
+    if (chain.empty() || chain.back().file != step.file || chain.back().line != step.line)
+      chain.push_back(std::move(step));
+  }
+  finding.chain.insert(finding.chain.begin(), chain.begin(), chain.end());
+  if (finding.packages.size() < most_packages) add_packages(finding, {failed.asker});
+  if (finding.packages.size() < most_packages) add_packages(finding, {importer});
+  // The exception that the user would see may be far from the root, and is how they recognise the finding.
+  const bool says_more = failure.cause != nullptr || !failure.is_native();
+  if (says_more && failure.message.find(':') != std::string::npos)
+    finding.evidence.push_back({"Python says", first_paragraph(failure.message)});
+  return finding;
+}
+
+}  // namespace kilter

@@ -1,0 +1,149 @@
+#include "checks/whole_environment.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "checks/installed_files.h"
+#include "checks/plugins.h"
+#include "checks/requirements.h"
+#include "support/memo.h"
+#include "support/text.h"
+
+namespace kilter {
+namespace {
+
+/// Something of a distribution's that its users start from.
+struct Root {
+  const Distribution* owner = nullptr;
+  std::string module;
+  std::string attribute;  // of a console script
+  bool is_main = false;
+
+  [[nodiscard]] std::string code() const {
+    return attribute.empty() ? "import " + module : "from " + module + " import " + attribute;
+  }
+};
+
+bool is_module_name(std::string_view name) {
+  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  return std::ranges::all_of(split(name, '.'), [&](std::string_view part) {
+    return !part.empty() && std::isdigit(static_cast<unsigned char>(part[0])) == 0 &&
+           std::ranges::all_of(part, is_letter);
+  });
+}
+
+/// The module that a distribution is named after is its main one. Where none is, the shortest is taken to be.
+void add_modules(const Distribution& distribution, std::vector<Root>& roots) {
+  std::vector<Root> own;
+  for (const std::string& module : distribution.top_level_modules()) {
+    if (module.starts_with('_') || contains(module, "._") || !is_module_name(module)) continue;
+    own.push_back({&distribution, module});
+  }
+  if (own.empty()) return;
+  const auto distance = [&](const Root& root) {
+    const std::string name = normalize_name(root.module);
+    return std::pair(name == distribution.name ? 0 : contains(distribution.name, name) ? 1 : 2, name.size());
+  };
+  std::ranges::min_element(own, {}, distance)->is_main = true;
+  roots.insert(roots.end(), own.begin(), own.end());
+}
+
+std::vector<Root> list_roots(const Subject& subject) {
+  const Environment& environment = subject.environment;
+  std::vector<const Distribution*> visible;
+  for (const auto& distribution : environment.distributions) {
+    if (environment.find_distribution(distribution->name) == distribution.get()) visible.push_back(distribution.get());
+  }
+  subject.workers.for_each(visible.size(), [&](size_t i) {
+    std::ignore = visible[i]->top_level_modules();
+    std::ignore = visible[i]->entry_points();
+  });
+  std::vector<Root> roots;
+  for (const Distribution* distribution : visible) add_modules(*distribution, roots);
+  for (const Distribution* distribution : visible) {
+    for (const EntryPoint& script : distribution->entry_points()) {
+      const std::string attribute(before(script.attribute, '.'));
+      const bool is_plain = is_module_name(script.module) && is_module_name(attribute) && script.extras.empty();
+      if (script.group == "console_scripts" && is_plain) roots.push_back({distribution, script.module, attribute});
+    }
+  }
+  std::set<std::string> seen;
+  std::erase_if(roots, [&](const Root& root) { return !seen.insert(root.code()).second; });
+  return roots;
+}
+
+bool always_requires(const Subject& subject, const Distribution& asker, std::string_view name) {
+  const MarkerValues values = subject.environment.marker_values();
+  return std::ranges::any_of(asker.requirements(),
+                             [&](const Requirement& one) { return one.name == name && one.applies(values); });
+}
+
+/// Whether all that is wrong is that something optional is not there.
+bool lacks_only_an_option(const Subject& subject, const Root& root, const Finding& error) {
+  const bool is_missing = error.code == Code::missing_module || error.code == Code::missing_name;
+  if (!is_missing || !error.need) return false;
+  const Need& need = *error.need;
+  const Environment& environment = subject.environment;
+  const bool was_never_shipped =
+      need.provider == root.owner->name && (need.asker.empty() || need.asker == need.provider);
+  if (!root.is_main && (was_never_shipped || error.chain.size() == 1)) return true;
+  if (error.code != Code::missing_module || environment.find_distribution(need.provider) != nullptr) return false;
+  const Distribution* asker = environment.find_distribution(need.asker);
+  if (asker != nullptr && always_requires(subject, *asker, need.provider)) return false;
+  // What is there only as another's dependency matters if that imports it, and then that fails too.
+  return !root.is_main || std::ranges::any_of(environment.distributions, [&](const auto& other) {
+    return always_requires(subject, *other, root.owner->name);
+  });
+}
+
+void judge(const Subject& subject, const Root& root, Answered& answered) {
+  if (answered.error && lacks_only_an_option(subject, root, *answered.error)) {
+    answered.error->severity = Severity::warning;
+  }
+  for (Finding& finding : answered.crippling) finding.severity = Severity::error;
+}
+
+/// A package's `__init__` seldom imports its generated code, which is no less what the package is for.
+void check_generated_code(const Inquiry& inquiry, Answerer& answerer, const Distribution& distribution,
+                          Report& report) {
+  if (distribution.name == "protobuf" || !distribution.may_list("_pb2.py")) return;
+  std::optional<Answered> first;
+  for (const RecordedFile& file : distribution.files()) {
+    const std::string_view path = file.path;
+    const std::string module = replace_all(path.substr(0, path.size() - 3), "/", ".");
+    if (!path.ends_with("_pb2.py") || !is_module_name(module)) continue;
+    // Code of one generation passes or fails alike, and importing it costs more than reading it.
+    if (!may_be_refused(inquiry.subject, distribution.path_of(file))) return;
+    if (!first) first = answerer.answer_shared(Entry::of_code("import " + module));
+    if (!first->error || first->error->code != Code::protobuf_gencode) return;
+  }
+  if (first) Answerer::add_to(report, std::move(*first));
+}
+
+}  // namespace
+
+void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report& report) {
+  const Subject& subject = inquiry.subject;
+  const std::vector<Root> roots = list_roots(subject);
+  for (const Root& root : roots) inquiry.sources.expect(root.module);
+  const auto of_files = std::make_shared<Lazy<std::vector<Finding>>>();
+  const auto check_files = [of_files, &subject]() -> const std::vector<Finding>& {
+    return of_files->get([&] { return check_installed_files(subject); });
+  };
+  subject.workers.when_idle(check_files);
+
+  for (const Root& root : roots) {
+    Answered answered = answerer.answer_shared(Entry::of_code(root.code()));
+    judge(subject, root, answered);
+    Answerer::add_to(report, std::move(answered));
+  }
+  for (const auto& distribution : subject.environment.distributions) {
+    check_generated_code(inquiry, answerer, *distribution, report);
+  }
+  for (const auto& findings : {check_plugins(subject), check_requirements(subject), check_files()}) {
+    report.findings.insert(report.findings.end(), findings.begin(), findings.end());
+  }
+}
+
+}  // namespace kilter

@@ -1,0 +1,90 @@
+#include "imports/modules/replay.h"
+
+#include <algorithm>
+
+#include "imports/modules/libraries.h"
+#include "imports/modules/registry.h"
+#include "imports/rules/conflicts.h"
+
+namespace kilter::imports {
+namespace {
+
+void replay_insertion(State& state, const Event& event, bool certain) {
+  Sequence* list = sys_list(state, event.kind == Event::Kind::add_path ? "path"_name : "meta_path"_name);
+  const auto is_same = [&](Value item) { return key_hash(item) && key_hash(item) == key_hash(event.value); };
+  if (list == nullptr || std::ranges::any_of(list->items(), is_same)) return;
+  state.heap.insert(*list, event.in_front ? 0 : list->size, event.value.with(certain ? 0 : Value::maybe));
+}
+
+void replay_event(State& state, const Event& event, bool certain) {
+  switch (event.kind) {
+    case Event::Kind::load: {
+      const bool succeeded = open_library(state, event.name->text, {event.global, event.lazy}).has_value();
+      state.run.outcome.needs_fresh_process |= succeeded != event.succeeded;
+      break;
+    }
+    case Event::Kind::set_variable:
+      state.heap.put(*state.variables, event.name,
+                     certain ? event.value : join(state.variables->get(event.name), event.value));
+      break;
+    case Event::Kind::add_path:
+    case Event::Kind::add_finder: replay_insertion(state, event, certain); break;
+    case Event::Kind::import: break;
+  }
+}
+
+}  // namespace
+
+void record_event(State& state, Event event) {
+  event.certain = state.active.uncertain_since == 0;
+  std::vector<Event>& events = state.active.module->events;
+  const bool repeats = event.kind == Event::Kind::import && !events.empty() && events.back().module == event.module &&
+                       events.back().certain == event.certain;
+  if (!repeats) events.push_back(event);
+}
+
+void note_insertion(State& state, const Sequence& list, size_t position, Value item) {
+  // Both lists are as old as the process, unless code has replaced them.
+  const bool is_path = &list == sys_list(state, "path"_name);
+  if (!is_path && &list != sys_list(state, "meta_path"_name)) return;
+  ++state.revision;
+  ++state.progress;
+  record_event(state, {.kind = is_path ? Event::Kind::add_path : Event::Kind::add_finder,
+                       .in_front = position < list.size,
+                       .value = item});
+}
+
+void note_first_import(State& state, Module& module) {
+  module.imported_in = state.run.number;
+  if (state.certain()) module.certain_in = state.run.number;
+  state.run.modules.push_back(&module);
+}
+
+void note_import(State& state, Module& module) {
+  record_event(state, {.succeeded = module.status != Module::Status::failed, .module = &module});
+  replay(state, module, state.certain());
+}
+
+void replay(State& state, Module& module, bool certain) {
+  const uint32_t question = state.run.number;
+  const bool is_new = module.imported_in != question;
+  if (!is_new && (!certain || module.certain_in == question)) return;
+  module.imported_in = question;
+  if (certain) module.certain_in = question;
+  if (is_new) state.run.modules.push_back(&module);
+  if (is_new && module.origin == Module::Origin::extension && find_conflict(state, module)) {
+    state.run.outcome.needs_fresh_process = true;
+  }
+  for (const Event& event : module.events) {
+    if (event.kind == Event::Kind::import) {
+      // It was part of a cycle, and failed only after this module had imported it.
+      const bool failed_since = event.succeeded && event.module->status == Module::Status::failed;
+      state.run.outcome.needs_fresh_process |= is_new && failed_since;
+      replay(state, *event.module, certain && event.certain);
+    } else if (is_new) {
+      replay_event(state, event, certain && event.certain);
+    }
+  }
+}
+
+}  // namespace kilter::imports

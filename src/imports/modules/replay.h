@@ -1,0 +1,21 @@
+#pragma once
+
+#include "imports/evaluation/state.h"
+
+// One process answers many questions without running a module twice. Each module records what it did to the process,
+// and a later question that imports it replays that on its own link map, variables and search path.
+
+namespace kilter::imports {
+
+/// Adds to the record of the running module.
+void record_event(State& state, Event event);
+/// Records the insertion if `list` is `sys.path` or `sys.meta_path`.
+void note_insertion(State& state, const Sequence& list, size_t position, Value item);
+
+/// Records that the running module imports one that has already run, and replays that if this question has not.
+void note_import(State& state, Module& module);
+/// Marks a module that is about to run as part of this question.
+void note_first_import(State& state, Module& module);
+void replay(State& state, Module& module, bool certain);
+
+}  // namespace kilter::imports

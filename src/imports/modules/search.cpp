@@ -1,0 +1,122 @@
+#include "imports/modules/search.h"
+
+#include "files/path.h"
+#include "imports/evaluation/attributes.h"
+#include "imports/evaluation/budget.h"
+#include "imports/evaluation/calls.h"
+#include "imports/evaluation/exceptions.h"
+#include "imports/evaluation/items.h"
+#include "imports/models/catalogue.h"
+#include "imports/modules/registry.h"
+#include "support/scoped.h"
+#include "support/text.h"
+
+namespace kilter::imports {
+namespace {
+
+/// Calls a function of the importlib model that consults checked code, and reads its answer.
+Found ask(State& state, const Name* function, std::initializer_list<Value> arguments) {
+  const Scoped risks(state.active.risks);
+  const Scoped progress(state.progress);
+  note_progress(state);
+  const Value spec = call_with(state, model_member(state, "std_importlib", function), arguments);
+  if (spec.raised()) {
+    const bool is_gap = state.exception != nullptr && state.exception->failure == nullptr;
+    return {is_gap && drop_exception(state) ? Found::Kind::unsure : Found::Kind::raised};
+  }
+  if (spec.is(Kind::none)) return {};
+  return {.kind = spec.is(Kind::instance) ? Found::Kind::spec : Found::Kind::unsure, .spec = spec};
+}
+
+/// An entry of a search path that is no folder: a zip file, or a token that a hook knows.
+Found find_in_other_entry(State& state, const Name* name, Value entry, FileKind kind) {
+  if (kind == FileKind::file) return {Found::Kind::unsure};
+  const Sequence* hooks = sys_list(state, "path_hooks"_name);
+  if (hooks == nullptr || hooks->size == 0 || entry.view().starts_with('/')) return {};
+  return ask(state, "ask_path_hooks"_name, {entry, string(name)});
+}
+
+bool is_model_class(Value finder, uint64_t name) {
+  return finder.is(Kind::class_) && finder.class_->name->hash == name;
+}
+
+}  // namespace
+
+std::string absolute_path(const State& state, std::string_view path) {
+  return normal_path(join_path(state.world.machine.working_directory, path));
+}
+
+Found find_on_path(State& state, const Name* name, Value path) {
+  const World& world = state.world;
+  const bool is_top_level = path.is(Kind::none);
+  const Sequence* entries = iterate(state, is_top_level ? state.sys->attributes->get("path"_hash) : path);
+  if (entries == nullptr) return {Found::Kind::raised};
+  // Code that replaces `sys.path` with something unknown nearly always keeps what was in it.
+  const bool is_lost = is_top_level && entries->open && entries->size == 0;
+  const Sequence& searched = is_lost ? *state.first_search_path : *entries;
+  bool unsure = entries->open;
+  std::vector<std::string> portions;
+  for (const Value entry : searched.items()) {
+    unsure |= entry.is_unknown();
+    if (!entry.is_string()) continue;
+    const std::string folder = absolute_path(state, entry.view());
+    if (world.tree.list(folder) == nullptr) {
+      Found found = find_in_other_entry(state, name, entry, world.tree.kind(folder));
+      if (found.kind == Found::Kind::spec || found.kind == Found::Kind::raised) return found;
+      unsure |= found.kind == Found::Kind::unsure;
+      continue;
+    }
+    Located located = locate_module(world.tree, world.environment.python, folder, after_last(name->text, '.'));
+    if (located.kind == Located::Kind::namespace_portion) portions.push_back(located.package_folder);
+    if (!located.has_file()) continue;
+    Found found{Found::Kind::file, std::move(located)};
+    if (!found.located.package_folder.empty()) found.folders = {found.located.package_folder};
+    return found;
+  }
+  if (!portions.empty()) return {.kind = Found::Kind::namespace_, .folders = std::move(portions)};
+  return {unsure ? Found::Kind::unsure : Found::Kind::missing};
+}
+
+Found find_module(State& state, const Name* name, Value path) {
+  if (is_builtin_module(state, name->text)) return {Found::Kind::builtin};
+  const Sequence* finders = sys_list(state, "meta_path"_name);
+  bool unsure = finders == nullptr || finders->open;
+  bool asked_path = false;
+  // A finder may change the list.
+  for (uint32_t i = 0; !asked_path || (finders != nullptr && i < finders->size); ++i) {
+    const Value finder = finders != nullptr && i < finders->size ? finders->data[i] : absent();
+    if (is_model_class(finder, "BuiltinImporter"_hash) || is_model_class(finder, "FrozenImporter"_hash)) continue;
+    const bool is_path_finder = finder.is_absent() || is_model_class(finder, "PathFinder"_hash);
+    asked_path |= is_path_finder;
+    Found found = is_path_finder ? find_on_path(state, name, path)
+                                 : ask(state, "ask_finder"_name, {finder.plain(), string(name), path});
+    if (found.kind > Found::Kind::unsure) return found;
+    unsure |= found.kind == Found::Kind::unsure;
+  }
+  // Without the interpreter's own table, a module that the standard library asks for is taken to be built in.
+  const bool table_unknown = !state.world.environment.python.builtin_modules && path.is(Kind::none);
+  if (table_unknown && (state.frame->is_standard() || is_usually_builtin(name->text))) return {Found::Kind::builtin};
+  unsure |= state.unknown_modules.contains(hash_text(before(name->text, '.')));
+  return {unsure ? Found::Kind::unsure : Found::Kind::missing};
+}
+
+Value spec_of(State& state, const Name* name, const Found& found) {
+  switch (found.kind) {
+    case Found::Kind::missing:
+      return state.facts.tag(none(), state.facts.observe(Observation::Kind::missing_module, name->text));
+    case Found::Kind::unsure: return state.risky(risk::import_error);
+    case Found::Kind::raised: return raised();
+    case Found::Kind::spec: return found.spec;
+    default: break;
+  }
+  Instance* spec = state.heap.instance(state.module_spec);
+  Value origin = found.kind == Found::Kind::builtin ? string("built-in"_name) : none();
+  if (found.kind == Found::Kind::file) origin = state.heap.string(found.located.file);
+  state.heap.put(*spec->attributes, "name"_name, string(name));
+  state.heap.put(*spec->attributes, "origin"_name, origin);
+  state.heap.put(*spec->attributes, "submodule_search_locations"_name,
+                 found.folders.empty() ? none() : state.heap.strings(found.folders));
+  return value_of(spec);
+}
+
+}  // namespace kilter::imports

@@ -1,0 +1,167 @@
+#include "imports/process.h"
+
+#include <dlfcn.h>
+
+#include "files/path.h"
+#include "imports/evaluation/exceptions.h"
+#include "imports/evaluation/functions.h"
+#include "imports/evaluation/mutation.h"
+#include "imports/models/catalogue.h"
+#include "imports/models/system.h"
+#include "imports/modules/importing.h"
+#include "imports/modules/registry.h"
+#include "imports/modules/replay.h"
+
+namespace kilter::imports {
+
+/// The process as `site` leaves it.
+struct Process::Start {
+  Frame frame;
+  Module* module = nullptr;
+  std::vector<Value> search_path;
+  std::vector<Value> finders;
+  bool search_path_open = false;
+};
+
+namespace {
+
+void run_startup_code(State& state, Module& site) {
+  for (const StartupLine& line : state.world.environment.startup_lines) {
+    // These make the namespace packages of old setuptools by hand, which the import system does unaided.
+    if (line.file.ends_with("-nspkg.pth")) continue;
+    state.heap.put(*site.attributes, "sitedir"_name, state.heap.string(parent_path(line.file)));
+    run_source(state, site, state.world.sources.text(line.file, line.code));
+  }
+  for (const std::string_view name : {"sitecustomize", "usercustomize"})
+    import_module(state, name, IfMissing::give_absent);
+  state.exception = nullptr;
+}
+
+void restore_list(State& state, const Name* name, const std::vector<Value>& items, bool open) {
+  // Modules may hold the list itself.
+  Sequence* list = sys_list(state, name);
+  if (list == nullptr) list = state.heap.list().sequence;
+  list->size = 0;
+  list->has_maybe = false;
+  list->open = open;
+  for (const Value item : items) state.heap.append(*list, item);
+  state.heap.put(*state.sys->attributes, name, value_of(Kind::list, list));
+}
+
+std::vector<Value> items_of(const Sequence* list) {
+  return list != nullptr ? std::vector(list->items().begin(), list->items().end()) : std::vector<Value>();
+}
+
+Module& make_main(State& state) {
+  Module& main = *make_module(state, state.types.module, "__main__"_name);
+  main.origin = Module::Origin::source;
+  main.is_users = true;
+  // Tools put whatever they like into it, so code that looks there must stay in doubt.
+  Module* visible = make_module(state, state.types.module, "__main__"_name);
+  visible->attributes->open = true;
+  state.heap.put(*state.modules, main.name, value_of(visible));
+  state.active = {.module = &main};
+  return main;
+}
+
+Outcome finish_question(State& state, Value result) {
+  const Instance* exception = std::exchange(state.exception, nullptr);
+  if (result.raised() && exception != nullptr) state.run.outcome.failure = exception->failure;
+  if (state.run.outcome.failure == nullptr) examine_users_functions(state);
+  return std::move(state.run.outcome);
+}
+
+}  // namespace
+
+Process::Process(const World& world, std::string_view first_path_entry)
+    : state_(std::make_unique<State>(world)), start_(std::make_unique<Start>()) {
+  State& state = *state_;
+  state.builtins = state.heap.make<Dict>();
+  state.types = make_types(state.heap, *state.builtins);
+  Module& site = *(start_->module = make_module(state, state.types.module, "site"_name));
+  start_->frame = {
+      .source = &world.sources.model("std_builtins"), .globals = site.attributes, .variables = site.attributes};
+  state.frame = &start_->frame;
+  state.active.module = &site;
+  state.run = {.number = 1,
+               .link_map = std::make_unique<LinkMap>(world.libraries, world.environment.python.executable),
+               .dlopen_flags = RTLD_NOW};
+
+  start_system(state);
+  run_startup_code(state, site);
+
+  start_->search_path = items_of(sys_list(state, "path"_name));
+  start_->search_path_open = start_->search_path.empty() || sys_list(state, "path"_name)->open;
+  if (world.machine.variable("PYTHONSAFEPATH").value_or("").empty() || state.python_minor() < 11) {
+    start_->search_path.insert(start_->search_path.begin(), state.heap.string(first_path_entry));
+  }
+  start_->finders = items_of(sys_list(state, "meta_path"_name));
+  state.first_search_path = state.heap.sequence(Kind::list, start_->search_path).sequence;
+  state.users_folder = absolute_path(state, first_path_entry);
+}
+
+Process::~Process() = default;
+
+void Process::begin_question() {
+  State& state = *state_;
+  const World& world = state.world;
+  state.run = {.number = state.run.number + 1,
+               .link_map = std::make_unique<LinkMap>(world.libraries, world.environment.python.executable),
+               .dlopen_flags = RTLD_NOW,
+               .unknown_loads = std::move(state.run.unknown_loads)};
+  state.active = {.module = start_->module};
+  reset_variables(state);
+  restore_list(state, "path"_name, start_->search_path, start_->search_path_open);
+  restore_list(state, "meta_path"_name, start_->finders, false);
+  replay(state, *start_->module, true);
+}
+
+Outcome Process::run_main(const Source& source) {
+  begin_question();
+  State& state = *state_;
+  Module& main = make_main(state);
+  main.file = source.path;
+  if (source.path.starts_with('/')) state.heap.put(*main.attributes, "__file__"_name, state.heap.string(source.path));
+  return finish_question(state, run_source(state, main, source));
+}
+
+Outcome Process::run_module(std::string_view name) {
+  begin_question();
+  State& state = *state_;
+  Module& main = make_main(state);
+  std::string full_name(name);
+  Found found = find_without_loading(state, state.heap.name(full_name));
+  if (!found.folders.empty()) found = find_without_loading(state, state.heap.name(full_name += ".__main__"));
+  if (found.kind == Found::Kind::raised) return finish_question(state, raised());
+  // Anything but a source file is imported: that says why it is missing, or whether it loads.
+  if (found.located.kind != Located::Kind::source) return finish_question(state, import_module(state, full_name));
+
+  main.file = found.located.file;
+  const size_t dot = full_name.rfind('.');
+  state.heap.put(*main.attributes, "__file__"_name, state.heap.string(main.file));
+  state.heap.put(*main.attributes, "__package__"_name,
+                 state.heap.string(dot == std::string::npos ? "" : full_name.substr(0, dot)));
+  state.heap.put(*main.attributes, "__spec__"_name, spec_of(state, state.heap.name(full_name), found));
+  return finish_question(state, imports::run_module(state, main));
+}
+
+std::vector<std::string_view> Process::module_files() const {
+  std::vector<std::string_view> files;
+  for (const Module* module : state_->run.modules) {
+    if (module->origin == Module::Origin::source || module->origin == Module::Origin::extension)
+      files.emplace_back(module->file);
+  }
+  return files;
+}
+
+std::vector<std::string_view> Process::top_level_modules() const {
+  std::vector<std::string_view> names;
+  for (const Module* module : state_->run.modules) {
+    if (!module->file.empty() && module->name->text == module->top_package()) names.push_back(module->name->text);
+  }
+  return names;
+}
+
+const LinkMap& Process::link_map() const { return *state_->run.link_map; }
+
+}  // namespace kilter::imports

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "imports/outcome.h"
+#include "imports/source.h"
+#include "imports/world.h"
+
+namespace kilter::imports {
+
+struct State;
+
+/// A simulated run of Python. It can answer one question after another: each then reuses the modules that earlier
+/// ones ran, but has its own libraries, variables and search path. For one thread at a time.
+class Process {
+ public:
+  /// `first_path_entry` is what starting Python puts before the rest of `sys.path`: the script's folder, or "" for the
+  /// working directory.
+  Process(const World& world, std::string_view first_path_entry);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  /// As `python -c` or `python script.py`.
+  Outcome run_main(const Source& source);
+  /// As `python -m`.
+  Outcome run_module(std::string_view name);
+
+  /// Of the last question, in the order of loading.
+  [[nodiscard]] std::vector<std::string_view> module_files() const;
+  [[nodiscard]] std::vector<std::string_view> top_level_modules() const;
+  [[nodiscard]] const LinkMap& link_map() const;
+
+ private:
+  struct Start;
+
+  void begin_question();
+
+  std::unique_ptr<State> state_;
+  std::unique_ptr<Start> start_;
+};
+
+}  // namespace kilter::imports
