@@ -62,6 +62,11 @@ class LoadCase {
 /// Skips null and repeats.
 void add_packages(Finding& finding, std::initializer_list<const Distribution*> distributions);
 
+/// Puts `element` at the front of a variable that is a list, such as LD_LIBRARY_PATH.
+Advice prepend_advice(const Machine& machine, std::string text, const std::string& variable, std::string_view element);
+/// Takes what leads to the file at `path` out of a variable whose elements are files or their folders.
+Advice removal_advice(const Machine& machine, const std::string& variable, std::string_view path);
+
 /// If another copy of a library would have worked: shadowed-library, shadowed-package or import-order.
 std::optional<Finding> diagnose_losing_copy(const LoadCase& load);
 Finding diagnose_missing_library(const LoadCase& load);

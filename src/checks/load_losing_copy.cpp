@@ -60,23 +60,8 @@ Finding begin_contest(const LoadCase& load, Code code, std::string title, std::s
   return finding;
 }
 
-/// The command that takes what leads to `path` out of a variable whose elements are files or their folders.
-std::string command_without(const LoadCase& load, std::string_view variable, std::string_view path) {
-  const Machine& machine = load.subject.machine;
-  const std::string value =
-      replace_all(machine.variable(variable).value_or(""), variable == "LD_PRELOAD" ? " " : ";", ":");
-  std::vector<std::string> kept;
-  for (const std::string_view element : split(value, ':')) {
-    const std::string place = normal_path(join_path(machine.working_directory, element));
-    if (place != path && place != parent_path(path) && element != base_name(path)) kept.emplace_back(element);
-  }
-  const std::string rest = join(kept, ":");
-  return rest.empty() ? fmt::format("unset {}", variable) : fmt::format("export {}={}", variable, shell_quote(rest));
-}
-
-Advice preload_advice(std::string_view path) {
-  return {"Load the copy that works first:",
-          fmt::format("export LD_PRELOAD={}${{LD_PRELOAD:+:$LD_PRELOAD}}", shell_quote(path))};
+Advice preload_advice(const LoadCase& load, std::string_view path) {
+  return prepend_advice(load.subject.machine, "Load the copy that works first:", "LD_PRELOAD", path);
 }
 
 Finding shadowed_library(const LoadCase& load, const Candidate& winner, std::string_view loser) {
@@ -91,8 +76,8 @@ Finding shadowed_library(const LoadCase& load, const Candidate& winner, std::str
   if (winner.path == load.asker) {
     finding.title = fmt::format("{} picks a {} that does not fit this environment", reason, base_name(winner.path));
   }
-  finding.advice.push_back(is_forced(winner) ? Advice{{}, command_without(load, reason, winner.path)}
-                                             : preload_advice(loser));
+  finding.advice.push_back(is_forced(winner) ? removal_advice(load.subject.machine, reason, winner.path)
+                                             : preload_advice(load, loser));
   return finding;
 }
 
@@ -105,7 +90,7 @@ Finding import_order(const LoadCase& load, const LoadedLibrary& winner, std::str
   add_packages(finding, {load.owner(winner.opened_with)});
   finding.evidence.push_back({"loaded first by", load.short_path(winner.opened_with)});
   finding.advice.push_back({fmt::format("Import {} before {}.", load.label(load.failure.requesters[0]), earlier), {}});
-  finding.advice.push_back(preload_advice(loser));
+  finding.advice.push_back(preload_advice(load, loser));
   return finding;
 }
 
@@ -123,7 +108,8 @@ std::optional<Finding> find_hidden_package(const LoadCase& load, std::string_vie
                                     winner, loser);
     finding.cause = visible->info_path;
     if (visible->site == load.subject.environment.user_site) {
-      finding.advice.push_back({"Leave out the user's own site-packages:", "export PYTHONNOUSERSITE=1"});
+      finding.advice.push_back(
+          {"Leave out the user's own site-packages:", "export PYTHONNOUSERSITE=1", {{"PYTHONNOUSERSITE", "1"}}});
     } else {
       finding.advice.push_back(
           {fmt::format("Remove {} from {}, or take that folder off Python's path.", visible->name, visible->site), {}});

@@ -39,9 +39,7 @@ Finding unreachable(const LoadCase& load, const std::string& path) {
       finding.advice.push_back({fmt::format("Import {} first, which may load it.", package), {}});
     }
   }
-  finding.advice.push_back({{},
-                            fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
-                                        shell_quote(parent_path(path)))});
+  finding.advice.push_back(prepend_advice(load.subject.machine, {}, "LD_LIBRARY_PATH", parent_path(path)));
   return finding;
 }
 

@@ -17,12 +17,14 @@ constexpr std::string_view examples = R"(Examples:
   kilter check train.py notebook.ipynb src/   will these start?
   kilter check -c 'import torch, torchtext'   do these work together, in this order?
   kilter check --require 'numpy<2'            does the environment hold this version?
+  kilter check --gpu H100 --driver 550        will it run on that machine?
   kilter check --format markdown              write a bug report)";
 
 struct CheckOptions {
   CheckRequest request;
   std::vector<std::string> requirement_files;
   EnvironmentOptions environment;
+  MachineOptions machine;
   FormatOptions output;
   PolicyOptions policy;
 };
@@ -60,7 +62,8 @@ bool asks_nothing(const CheckOptions& options) {
 
 Result<Outcome> run_check(CheckOptions& options, Host& host) {
   const Result<const Environment*> opened =
-      options.policy.read_project_settings(host)
+      options.machine.apply(host)
+          .and_then([&] { return options.policy.read_project_settings(host); })
           .and_then([&] { return read_requirement_files(options, host); })
           .and_then([&] { return host.open_environment(options.environment.python); });
   if (!opened) return tl::unexpected(opened.error());
@@ -102,6 +105,7 @@ Command check_command() {
       .run = [options](Host& host) { return run_check(*options, host); },
   };
   options->environment.add_to(command);
+  options->machine.add_to(command);
   options->output.add_to(command);
   options->policy.add_to(command);
   return command;

@@ -21,6 +21,10 @@ Result<const Environment*> Host::open_environment(std::string_view python) {
   const std::string_view chosen = python.empty() ? machine().variable(variable).value_or("") : python;
   Result<Environment> opened = kilter::open_environment(tree_, machine(), chosen);
   if (!opened) return tl::unexpected(opened.error());
+  if (const std::string& built_for = opened->python.architecture;
+      machine().described.any() && !built_for.empty() && built_for != machine().architecture) {
+    return fail("the environment is for " + built_for + ", and the described machine is " + machine().architecture);
+  }
   if (chosen != python) opened->chosen_by = variable;
   return &environment_.emplace(std::move(*opened));
 }

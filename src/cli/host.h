@@ -26,6 +26,8 @@ class Host {
 
   const Tree& tree() const { return tree_; }
   const Machine& machine();
+  /// Makes `machine()` one that is elsewhere.
+  void suppose(Machine machine) { machine_ = std::move(machine); }
   Workers& workers();
   /// The environment of `python`; if that is empty, that of `KILTER_PYTHON` or else the one that the user is in.
   /// A command calls it once.

@@ -47,6 +47,24 @@ void EnvironmentOptions::add_to(Command& command) {
   command.options.push_back(value_option("-p,--python", "PATH", "Use this interpreter or environment", python));
 }
 
+void MachineOptions::add_to(Command& command) {
+  command.options.insert(
+      command.options.end(),
+      {list_option("--gpu", "NAME", "Suppose this GPU: H100, 'RTX 4090', sm_90 or none", description.gpus),
+       value_option("--driver", "VERSION", "Suppose this NVIDIA driver, such as 550.54.14", description.driver),
+       value_option("--tpu", "NAME", "Suppose this TPU, such as v5e", description.tpu),
+       value_option("--os", "NAME", "Suppose this system, such as debian:11", description.os),
+       value_option("--glibc", "VERSION", "Suppose this glibc, such as 2.28", description.glibc),
+       value_option("--cpu", "LEVEL", "Suppose this CPU, such as x86-64-v2", description.cpu),
+       value_option("--target", "FILE", "Suppose the machine that `kilter info --save` wrote", description.target)});
+}
+
+Result<void> MachineOptions::apply(Host& host) const {
+  return apply_description(host.tree(), host.machine(), description).map([&](Machine machine) {
+    host.suppose(std::move(machine));
+  });
+}
+
 void FormatOptions::add_to(Command& command) {
   const auto take_format = [this](const std::string& name) {
     return parse_format(name).map([this](Format parsed) { format = parsed; });

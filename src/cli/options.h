@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "findings/policy.h"
 #include "findings/report.h"
+#include "machine/description.h"
 #include "report/render.h"
 
 // Groups of options that commands share. Each must outlive the command that it is added to.
@@ -16,6 +17,15 @@ struct EnvironmentOptions {
   std::string python;
 
   void add_to(Command& command);
+};
+
+/// `--gpu` and the others that describe a machine which is elsewhere.
+struct MachineOptions {
+  Description description;
+
+  void add_to(Command& command);
+  /// Makes `host.machine()` the described one. Call it before anything else asks for the machine.
+  Result<void> apply(Host& host) const;
 };
 
 struct FormatOptions {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 namespace kilter {
 namespace {
@@ -54,6 +55,8 @@ std::optional<ElfFault> ElfFile::read_segments() {
     const Elf64_Phdr segment = segments[i];
     if (segment.p_type == PT_LOAD) loads_.push_back(segment);
     if (segment.p_type == PT_INTERP) interpreter_ = segment;
+    if (segment.p_type == PT_GNU_STACK) stack_flags_ = segment.p_flags;
+    if (segment.p_type == PT_GNU_PROPERTY) properties_ = segment;
     if (segment.p_type == PT_DYNAMIC) dynamic = segment;
   }
   if (loads_.empty()) return invalid("object file has no loadable segments");
@@ -129,16 +132,40 @@ std::string_view ElfFile::at(uint64_t address) const {
   return {};
 }
 
-std::vector<std::string_view> ElfFile::constant_data() const {
+std::vector<std::string_view> ElfFile::sections_starting_with(std::string_view prefix) const {
   std::vector<std::string_view> ranges;
   const Table<Elf64_Shdr> sections(slice(bytes_, header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr)));
   const std::string_view names = slice(bytes_, sections[header_.e_shstrndx].sh_offset);
   for (size_t i = 0; i < sections.size(); ++i) {
     const Elf64_Shdr section = sections[i];
-    if (section.sh_type == SHT_PROGBITS && string_at(names, section.sh_name).starts_with(".rodata")) {
+    if (section.sh_type != SHT_NOBITS && string_at(names, section.sh_name).starts_with(prefix)) {
       ranges.push_back(slice(bytes_, section.sh_offset, section.sh_size));
     }
   }
+  return ranges;
+}
+
+std::string_view ElfFile::section(std::string_view name) const {
+  const std::vector<std::string_view> found = sections_starting_with(name);
+  return found.empty() ? std::string_view() : found.front();
+}
+
+bool ElfFile::needs_executable_stack() const {
+  return stack_flags_ ? (*stack_flags_ & PF_X) != 0 : header_.e_machine == EM_X86_64;
+}
+
+int ElfFile::needed_cpu_level() const {
+  if (header_.e_machine != EM_X86_64) return 0;
+  // After the note's header and its name, "GNU", come properties: a type, a size, and data padded to 8 bytes.
+  const Table<uint32_t> words(slice(contents(properties_), sizeof(Elf64_Nhdr) + 4));
+  for (size_t i = 0; i + 2 < words.size(); i += 2 + ((size_t{words[i + 1]} + 7) / 8 * 2)) {
+    if (words[i] == GNU_PROPERTY_X86_ISA_1_NEEDED) return static_cast<int>(std::bit_width(words[i + 2] & 0xFU));
+  }
+  return 0;
+}
+
+std::vector<std::string_view> ElfFile::constant_data() const {
+  std::vector<std::string_view> ranges = sections_starting_with(".rodata");
   if (!ranges.empty()) return ranges;
   for (const Elf64_Phdr& load : loads_) {
     if ((load.p_flags & PF_W) == 0) ranges.push_back(contents(load));

@@ -68,6 +68,13 @@ class ElfFile {
   [[nodiscard]] std::string_view at(uint64_t address) const;
   /// Where string literals are: the .rodata sections, or without section headers every read-only segment.
   [[nodiscard]] std::vector<std::string_view> constant_data() const;
+  /// The first whose name starts so. Empty if there is none.
+  [[nodiscard]] std::string_view section(std::string_view name) const;
+
+  /// Whether it asks for one, or on x86-64 does not say that it needs none.
+  [[nodiscard]] bool needs_executable_stack() const;
+  /// The x86-64 level that its property note demands. 0 if it has none, which proves nothing.
+  [[nodiscard]] int needed_cpu_level() const;
 
  private:
   ElfFile(std::string_view bytes, const Elf64_Ehdr& header) : bytes_(bytes), header_(header) {}
@@ -75,11 +82,14 @@ class ElfFile {
   std::optional<ElfFault> read_segments();
   void read_dynamic(Table<Elf64_Dyn> entries);
   [[nodiscard]] std::string_view contents(const Elf64_Phdr& segment) const;
+  [[nodiscard]] std::vector<std::string_view> sections_starting_with(std::string_view prefix) const;
 
   std::string_view bytes_;
   Elf64_Ehdr header_;
   std::vector<Elf64_Phdr> loads_;
   Elf64_Phdr interpreter_{};
+  Elf64_Phdr properties_{};
+  std::optional<uint32_t> stack_flags_;
   DynamicSection dynamic_;
 };
 

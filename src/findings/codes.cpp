@@ -26,6 +26,16 @@ std::string_view name_of(Code code) {
     case Code::plugin_mismatch: return "plugin-mismatch";
     case Code::import_order: return "import-order";
     case Code::unmet_requirement: return "unmet-requirement";
+    case Code::tpu_runtime: return "tpu-runtime";
+    case Code::gpu_arch: return "gpu-arch";
+    case Code::driver_too_old: return "driver-too-old";
+    case Code::cuda_library_too_old: return "cuda-library-too-old";
+    case Code::cpu_only_build: return "cpu-only-build";
+    case Code::cpu_features: return "cpu-features";
+    case Code::executable_stack: return "executable-stack";
+    case Code::jit_toolchain: return "jit-toolchain";
+    case Code::known_bad_release: return "known-bad-release";
+    case Code::runtime_failure: return "runtime-failure";
   }
   return {};
 }
@@ -58,6 +68,9 @@ std::string_view name_of(Need::Kind kind) {
     case Need::Kind::numpy_abi: return "numpy-abi";
     case Need::Kind::version: return "version";
     case Need::Kind::file: return "file";
+    case Need::Kind::gpu_arch: return "gpu-arch";
+    case Need::Kind::driver: return "driver";
+    case Need::Kind::cpu_feature: return "cpu-feature";
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace kilter {
@@ -27,14 +28,37 @@ enum class Code : uint8_t {
   plugin_mismatch,
   import_order,
   unmet_requirement,
+  tpu_runtime,
+  gpu_arch,
+  driver_too_old,
+  cuda_library_too_old,
+  cpu_only_build,
+  cpu_features,
+  executable_stack,
+  jit_toolchain,
+  known_bad_release,
+  runtime_failure,
 };
 
 /// Who needs what from whom, in a form that can be tested against other releases of either side.
 struct Need {
-  enum class Kind : uint8_t { module, name, library, symbol, symbol_version, numpy_abi, version, file };
+  enum class Kind : uint8_t {
+    module,
+    name,
+    library,
+    symbol,
+    symbol_version,
+    numpy_abi,
+    version,
+    file,
+    gpu_arch,
+    driver,
+    cpu_feature
+  };
 
   Kind kind = Kind::module;
-  /// The module, attribute, soname, mangled symbol, symbol version, NumPy major version, requirement or path.
+  /// The module, attribute, soname, mangled symbol, symbol version, NumPy major version, requirement or path; or the
+  /// GPU (sm_90) or driver version that a build must run on, or the CPU feature that it must do without.
   std::string what;
   /// The module or library that should hold it, where that is known.
   std::string within;
@@ -58,6 +82,8 @@ struct Evidence {
 struct Advice {
   std::string text;     // may be empty if the command says it all
   std::string command;  // can be pasted into a shell; may be empty
+  /// The variables that would mend it, each with the whole of its new value. An empty one is to be unset.
+  std::vector<std::pair<std::string, std::string>> variables;
 };
 
 /// One root cause.

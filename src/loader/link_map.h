@@ -51,7 +51,15 @@ struct LoadedLibrary {
   std::vector<std::string_view> dependencies;
 };
 
-enum class LoadFault : uint8_t { not_found, invalid_file, truncated, missing_version, undefined_symbol };
+enum class LoadFault : uint8_t {
+  not_found,
+  invalid_file,
+  truncated,
+  missing_version,
+  undefined_symbol,
+  executable_stack,
+  cpu_level
+};
 
 struct MissingSymbol {
   std::string name;
@@ -67,7 +75,8 @@ struct LoadFailure {
   std::vector<std::string> requesters;
   /// The library, version or symbol that is missing.
   std::string needed;
-  /// The file that is invalid, cut short or lacks the version. For `not_found`, one that was passed over, if any.
+  /// The file that is invalid, cut short, refused or lacks the version; a bare soname if it is a described system's.
+  /// For `not_found`, one that was passed over, if any.
   std::string culprit;
   /// The caller of dlopen.
   std::string caller;
@@ -99,8 +108,9 @@ class LinkMap {
   /// In the order of loading.
   [[nodiscard]] std::vector<std::string_view> paths() const;
 
-  /// False if the executable, its loader or one of its libraries is not in the tree. A missing library or symbol then
-  /// proves nothing: `open` gives back a bare name that it cannot find, and `finds_symbol` is true.
+  /// False if the executable, its loader or one of its libraries is not in the tree, or the system is a described one.
+  /// A missing library then proves nothing: `open` gives back a bare name that it cannot find, as it does for the
+  /// libraries of a described driver, and `finds_symbol` is true.
   [[nodiscard]] bool knows_system() const;
   /// In the order of loading.
   [[nodiscard]] std::vector<LoadedLibrary> libraries() const;

@@ -8,6 +8,8 @@
 
 #include "elf/elf_file.h"
 #include "files/path.h"
+#include "machine/devices.h"
+#include "machine/hardware.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -40,6 +42,18 @@ void detect_cpu([[maybe_unused]] Machine& machine) {
   if (__builtin_cpu_supports("x86-64-v2")) machine.cpu_level = 2;
   if (__builtin_cpu_supports("x86-64-v3")) machine.cpu_level = 3;
   if (__builtin_cpu_supports("x86-64-v4")) machine.cpu_level = 4;
+  const auto note = [&](const char* feature, int is_there) {
+    if (is_there != 0 && level_of_feature(feature) > machine.cpu_level) machine.cpu_extras.emplace_back(feature);
+  };
+  note("sse3", __builtin_cpu_supports("sse3"));
+  note("ssse3", __builtin_cpu_supports("ssse3"));
+  note("sse41", __builtin_cpu_supports("sse4.1"));
+  note("sse42", __builtin_cpu_supports("sse4.2"));
+  note("popcnt", __builtin_cpu_supports("popcnt"));
+  note("avx", __builtin_cpu_supports("avx"));
+  note("avx2", __builtin_cpu_supports("avx2"));
+  note("fma", __builtin_cpu_supports("fma"));
+  note("f16c", __builtin_cpu_supports("f16c"));
   // glibc gives the name to Intel's processors only (sysdeps/x86/cpu-features.c).
   if (machine.cpu_level >= 3 && __builtin_cpu_is("intel")) machine.cpu_platform = "haswell";
 #endif
@@ -57,6 +71,18 @@ std::string version_in_banner(const ElfFile& libc) {
     if (numbers.size() >= 2) return std::string(numbers[0]) + "." + std::string(numbers[1]);
   }
   return {};
+}
+
+/// Such as "debian:12", from os-release.
+std::string read_os(const Tree& tree) {
+  const std::string text = tree.read("/etc/os-release").value_or("");
+  std::string name;
+  std::string version;
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with("ID=")) name = trim(after_last(line, '='), "\"'");
+    if (line.starts_with("VERSION_ID=")) version = trim(after_last(line, '='), "\"'");
+  }
+  return name.empty() || version.empty() ? name : name + ":" + version;
 }
 
 }  // namespace
@@ -80,7 +106,9 @@ Machine detect_machine(const Tree& tree) {
   machine.working_directory = own_working_directory();
   machine.architecture = own_architecture();
   machine.glibc_version = read_glibc_version(tree, machine.architecture);
+  machine.os = read_os(tree);
   detect_cpu(machine);
+  detect_devices(tree, machine);
   return machine;
 }
 

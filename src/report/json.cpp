@@ -2,6 +2,7 @@
 
 #include "findings/codes.h"
 #include "findings/policy.h"
+#include "machine/hardware.h"
 #include "report/display.h"
 #include "report/render.h"
 
@@ -31,9 +32,19 @@ Json describe_environment(const Environment& environment) {
 }
 
 Json describe_machine(const Machine& machine) {
-  return {{"architecture", machine.architecture},
+  const auto describe_gpu = [](const Gpu& gpu) {
+    return Json{{"name", text_or_null(gpu.name)},
+                {"capability", gpu.capability == 0 ? Json() : Json(sm_name(gpu.capability))}};
+  };
+  return {{"described", machine.described.any()},
+          {"architecture", machine.architecture},
+          {"os", text_or_null(machine.os)},
           {"glibc", text_or_null(machine.glibc_version)},
-          {"cpu_level", machine.cpu_level == 0 ? Json() : Json(machine.cpu_level)}};
+          {"cpu_level", machine.cpu_level == 0 ? Json() : Json(machine.cpu_level)},
+          {"gpus", describe_each(machine.gpus, describe_gpu)},
+          {"driver", text_or_null(machine.driver_version)},
+          {"compat_driver", text_or_null(machine.compat_driver_version)},
+          {"tpu", text_or_null(machine.tpu)}};
 }
 
 Json describe_step(const Step& step) {
@@ -43,7 +54,9 @@ Json describe_step(const Step& step) {
 Json describe_evidence(const Evidence& evidence) { return {{"label", evidence.label}, {"text", evidence.text}}; }
 
 Json describe_advice(const Advice& advice) {
-  return {{"text", text_or_null(advice.text)}, {"command", text_or_null(advice.command)}};
+  Json variables = Json::object();
+  for (const auto& [name, value] : advice.variables) variables[name] = text_or_null(value);
+  return {{"text", text_or_null(advice.text)}, {"command", text_or_null(advice.command)}, {"variables", variables}};
 }
 
 Json describe_need(const Need& need) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "findings/codes.h"
+#include "machine/description.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -93,11 +94,11 @@ class Outliner {
   std::string subject() const {
     const Environment& environment = presentation_.environment;
     const Machine& machine = presentation_.machine;
-    const std::string glibc = machine.glibc_version.empty() ? "" : ", glibc " + machine.glibc_version;
-    return fmt::format("{} (Python {}, {}, from {}) on this machine ({})", display_.path(environment.python.prefix),
+    return fmt::format("{} (Python {}, {}, from {}) on {} machine ({})", display_.path(environment.python.prefix),
                        python_version(environment.python),
                        counted(environment.distributions.size(), "package", "packages"),
-                       display_.prose(environment.chosen_by), printable(machine.architecture + glibc));
+                       display_.prose(environment.chosen_by), machine.described.any() ? "the described" : "this",
+                       printable(summarize_machine(machine)));
   }
 
   std::vector<Row> chain_rows(std::span<const Step> chain) const {

@@ -48,7 +48,7 @@ TEST_F(Rendering, TextShowsTheChainTheProofAndTheFix) {
                       .libraries_followed = 1,
                       .silenced = 2};
   EXPECT_EQ(render_text(report, presentation),
-            R"(Checking .venv (Python 3.10.4, 0 packages, from VIRTUAL_ENV) on this machine (x86_64, glibc 2.36)
+            R"(Checking .venv (Python 3.10.4, 0 packages, from VIRTUAL_ENV) on this machine (no GPU, x86_64, glibc 2.36)
 
 error[undefined-symbol]: text 0.18 was built for an older core than 2.4
   train.py:3    import text
