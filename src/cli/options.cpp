@@ -56,7 +56,7 @@ void MachineOptions::add_to(Command& command) {
        value_option("--os", "NAME", "Suppose this system, such as debian:11", description.os),
        value_option("--glibc", "VERSION", "Suppose this glibc, such as 2.28", description.glibc),
        value_option("--cpu", "LEVEL", "Suppose this CPU, such as x86-64-v2", description.cpu),
-       value_option("--target", "FILE", "Suppose the machine that `kilter info --save` wrote", description.target)});
+       value_option("--target", "FILE", "Suppose the machine in this file from `kilter info`", description.target)});
 }
 
 Result<void> MachineOptions::apply(Host& host) const {
