@@ -21,10 +21,10 @@ def bootstrap() -> None:
     folder = dirname(package.__file__)
     native = _kilter.ModuleType("cv2")
     _kilter.run_file(native, _extension_in(folder))
-    package.__dict__.update(_kilter.escape({"_native": native}))
+    package.__dict__.update(_kilter.escape({**native.__dict__, **package.__dict__}))
     for name in _kilter.list_folder(folder):
         if isfile(join(folder, name, "__init__.py")):
             try:
-                import_module("cv2." + name)
+                import_module("cv2." + name).__dict__.update(_kilter.escape({}))
             except ImportError:
                 continue

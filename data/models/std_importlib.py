@@ -33,7 +33,7 @@ class ModuleSpec:
         self.loader_state = loader_state
         self.submodule_search_locations: Any = [] if is_package else None
 
-    @cached_property
+    @cached_property  # type: ignore[untyped-decorator]
     def loader(self) -> Any:
         if self.origin is None or self.origin == "built-in":
             return _kilter.unknown()
@@ -45,6 +45,10 @@ class ModuleSpec:
 
 
 class SourceFileLoader:
+    IS_COMPLETE = True
+    get_code = get_data = get_resource_reader = get_source = _kilter.unknown_object()
+    path_mtime = path_stats = set_data = source_to_code = _kilter.unknown_object()
+
     def __init__(self, fullname: Any, path: Any) -> None:
         self.name = fullname
         self.path = _kilter.fspath(path)
@@ -67,6 +71,9 @@ class SourceFileLoader:
 
 class ExtensionFileLoader(SourceFileLoader):
     pass
+
+
+FILE_LOADER = SourceFileLoader(_kilter.unknown(), _kilter.unknown())
 
 
 def _loader_for(name: Any, path: Any) -> Any:

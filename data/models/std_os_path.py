@@ -9,7 +9,7 @@ from _kilter import (
 
 __all__ = [
     "abspath", "basename", "dirname", "exists", "expanduser", "isabs", "isdir", "isfile", "join", "normcase",
-    "normpath", "realpath", "split", "splitext",
+    "normpath", "realpath", "relpath", "split", "splitext",
 ]  # fmt: skip
 
 normcase = fspath
@@ -29,3 +29,8 @@ def expanduser(path: Any) -> Any:
         return path
     home = environ.get("HOME")
     return home.rstrip("/") + path[1:] if home and path[1:2] in ("", "/") else _kilter.unknown_object()
+
+
+def relpath(path: Any, start: Any = ".") -> Any:
+    path, start = abspath(path), abspath(start) + "/"
+    return path[len(start) :] if path.startswith(start) else _kilter.unknown_object()

@@ -45,12 +45,14 @@ Value builtin_attribute(State& state, Value object, const Class& type, const Nam
 }
 
 Value instance_attribute(State& state, Value object, const Name* name) {
-  if (const Value hook = special_method(object, "__getattribute__"_name); hook.is(Kind::function)) {
-    const Value found = call_special(state, object, hook, {string(name)});
-    const bool falls_back = special_method(object, "__getattr__"_name).is(Kind::function);
-    if (!found.raised() || !falls_back || !catch_exception(state, state.types.attribute_error)) return found;
+  const Value intercept = special_method(object, "__getattribute__"_name);
+  Value found = intercept.is(Kind::function) ? call_special(state, object, intercept, {string(name)})
+                                             : find_stored_attribute(state, object, name);
+  if (intercept.is(Kind::function)) {
+    const bool is_refusal = found.raised() && state.exception != nullptr && state.exception->failure == nullptr;
+    if (is_refusal && catch_exception(state, state.types.attribute_error)) found = absent();
+    if (found.is_unknown() && object.instance->attributes->get(name).is_absent()) found.flags |= Value::maybe;
   }
-  const Value found = find_stored_attribute(state, object, name);
   if (Module* module = object.module()) return finish_module_attribute(state, *module, name, found);
   if (!found.is_absent() && !found.has(Value::maybe)) return found;
   const Value hook = special_method(object, "__getattr__"_name);

@@ -252,10 +252,15 @@ Flow run_for(State& state, const Node& statement) {
     state.frame->offset = statement.offset;
     return assign(state, statement[0], item) ? run_block(state, statement[2]) : Flow::raise;
   };
+  // The round for the unknown rest of a long sequence stands for its doubtful items too.
+  constexpr uint32_t longest_in_doubt = 32;
+  const bool skips_doubtful = sequence->open && sequence->size > longest_in_doubt;
+  charge_items(state, sequence->size);
   bool going = true;
   uint32_t index = sequence->position;
   for (; going && index < sequence->size && !loop.exhausted(); ++index) {
     const bool may_be_absent = sequence->data[index].has(Value::maybe);
+    if (may_be_absent && skips_doubtful) continue;
     item = state.facts.tag(sequence->data[index].plain(), iterable.fact);
     if (iterable.is(Kind::iterator)) sequence->position = index + 1;
     going = may_be_absent ? loop.possible_round(body) : loop.round(body);

@@ -51,6 +51,19 @@ Value call_native(State& state, const Native& native, const Arguments& arguments
   return with_facts_of(state, native.run(model_call), none(), arguments, start);
 }
 
+/// These are all over the bodies of `try` statements, and neither raise nor change anything.
+bool is_logging(const Name* method) {
+  switch (method->hash) {
+    case "debug"_hash:
+    case "info"_hash:
+    case "warn"_hash:
+    case "warning"_hash:
+    case "filterwarnings"_hash:
+    case "simplefilter"_hash: return true;
+    default: return false;
+  }
+}
+
 Value call_instance(State& state, Value callee, const Arguments& arguments) {
   const Value method = special_method(callee, "__call__"_name);
   if (method.is(Kind::function)) return call_on(state, callee, method, arguments);
@@ -125,12 +138,17 @@ Value evaluate_call(State& state, const Node& node) {
   // Most calls are of a method of a string, list or dict, and need no object for the bound method.
   const bool is_builtin =
       (self.is_string() || self.is_container()) && has_builtin_method(self.kind, target[1].text->text);
+  const uint8_t risks = state.active.risks;
   Value callee;
   if (!is_builtin) {
     callee = self.is_absent() ? evaluate(state, target) : get_attribute(state, self, attribute_name(state, target[1]));
   }
+  const bool is_standard = self.has(Value::standard) || (self.module() != nullptr && self.module()->is_standard);
+  const bool only_logs = is_standard && is_logging(target[1].text);
+  if (only_logs) state.active.risks = risks;
   ArgumentList list(state);
   if (callee.raised() || !list.evaluate_all(node.children_from(1))) return raised();
+  if (only_logs && callee.is_unknown()) return none();
   if (is_builtin) return call_builtin_method(state, self, target[1].text, list.arguments());
   if (callee.is_unknown() && !self.is(Kind::class_)) escape(state, self);
   return call(state, callee, list.arguments());

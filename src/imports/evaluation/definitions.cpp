@@ -153,8 +153,8 @@ Value evaluate_class(State& state, const Node& statement) {
     return value_of(type);
   }
   if (run_class_body(state, statement, *type) == Flow::raise) return raised();
-  // A model has only the part of its class that decides imports.
-  type->open |= state.frame->is_model();
+  // A model has only the part of its class that decides imports, unless it says otherwise.
+  type->open |= state.frame->is_model() && type->attributes.find("IS_COMPLETE"_hash) == nullptr;
   apply_hooks(state, *type);
   return value_of(type);
 }

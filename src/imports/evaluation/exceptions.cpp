@@ -94,7 +94,7 @@ Value raise_explicitly(State& state, Instance* exception, FactId message_facts) 
   state.last_raise = {state.frame->source, state.frame->offset};
   if (exception->failure != nullptr) return raised();
   const Instance* handled = state.active.handling;
-  const Failure* context = handled != nullptr ? handled->failure : nullptr;
+  const Failure* context = handled != nullptr && state.frame->handlers > 0 ? handled->failure : nullptr;
   const std::optional<FactId> fact = grounds(state, exception->type);
   if (!fact && context == nullptr) return raised();
 
@@ -107,6 +107,7 @@ Value raise_explicitly(State& state, Instance* exception, FactId message_facts) 
 }
 
 Value abandon(State& state) {
+  ++state.active.abandonments;
   state.exception = nullptr;
   return raised();
 }
@@ -147,7 +148,8 @@ uint8_t risk_of(const State& state, const Class* type) {
   if (type == types.exception || type == types.base_exception || type->has_unknown_base) return risk::anything;
   if (inherits(type, types.import_error)) return risk::import_error;
   if (inherits(type, types.attribute_error)) return risk::attribute_error;
-  return inherits(type, types.name_error) ? risk::name_error : risk::other_error;
+  if (inherits(type, types.name_error)) return risk::name_error;
+  return type->is_builtin || type->is_standard ? risk::other_error : risk::package_error;
 }
 
 bool drop_exception(State& state) {

@@ -55,6 +55,7 @@ struct Frame {
   bool may_have_returned = false;
   uint16_t comprehensions = 0;
   uint16_t tries = 0;
+  uint16_t handlers = 0;
   /// How many enclosing statements may need to undo a write to a variable.
   uint16_t journals = 0;
   uint32_t offset = 0;  // of the current statement

@@ -140,7 +140,7 @@ Value run_body(State& state, Function& function, Scope& scope, const FunctionRef
               .on_yield = on_yield};
   const bool is_generator = body != nullptr && body->is_generator && on_yield == nullptr;
   if (is_generator) frame.yields = state.heap.sequence(Kind::iterator).sequence;
-  function.profile->entered = true;
+  ++function.profile->calls;
 
   Value result;
   {
@@ -172,14 +172,24 @@ bool is_lookup(const Function& function) {
     case "create_module"_hash:
     case "exec_module"_hash:
     case "load_module"_hash: return true;
+    case "__init__"_hash: return function.owner != nullptr && function.owner->is_module;
     default: return false;
   }
 }
 
-bool is_worth_following(const Profile& profile) {
+bool is_worth_following(const State& state, const Function& function) {
   constexpr uint8_t most_abandoned = 3;
-  return profile.fruitful ? profile.abandoned < 4 * most_abandoned
-                          : profile.steps < fruitless_budget && profile.abandoned < most_abandoned;
+  const Profile& profile = *function.profile;
+  // Recursion on unknown data explores every arm at every level, and learns nothing new.
+  if (profile.running > 0 && profile.running_since != state.active.uncertain_since && !is_lookup(function)) return false;
+  if (is_lookup(function) && (function.owner == nullptr || function.name()->hash != "__getattr__"_hash)) return true;
+  // A short function costs no more to follow than to skip, and its caller may be one that matters.
+  const bool is_outermost = state.frame->sets_budgets;
+  const uint32_t cheap = is_outermost ? 8 : 40;
+  const uint32_t allowance = (is_outermost && !is_lookup(function) ? 1 : 4) * fruitless_budget;
+  const uint32_t patience = profile.fruitful ? 4 : 1;
+  return profile.abandoned < patience * most_abandoned &&
+         (profile.fruitless_steps < patience * allowance || profile.fruitless_steps / cheap <= profile.calls);
 }
 
 Value skipped_result(State& state, Function& function, Scope& scope) {
@@ -192,33 +202,36 @@ Value skipped_result(State& state, Function& function, Scope& scope) {
 /// Runs a call that comes straight from code without a budget, and gives it one.
 Value run_with_budget(State& state, Function& function, Scope& scope, const FunctionRef<Value(Value)>* on_yield) {
   Activation& active = state.active;
-  Profile& profile = *function.profile;
-  if (!is_worth_following(profile) && !is_lookup(function) && on_yield == nullptr) {
-    ++state.unfollowed_calls;
-    return skipped_result(state, function, scope);
-  }
-  const uint64_t start = active.steps;
-  const uint64_t progress = state.progress;
-  const Scoped deadline(active.deadline, start + (is_lookup(function) ? lookup_budget : call_budget));
-  const Scoped last_deadline(active.last_deadline, start + utmost_budget);
+  const Scoped deadline(active.deadline, active.steps + (is_lookup(function) ? lookup_budget : call_budget));
+  const Scoped last_deadline(active.last_deadline, active.steps + utmost_budget);
   const Value result = run_body(state, function, scope, on_yield);
-  profile.steps += static_cast<uint32_t>(active.steps - start);
-  profile.fruitful |= state.progress != progress;
   if (!result.raised() || state.exception != nullptr) return result;
   ++state.unfollowed_calls;
-  if (profile.abandoned < UINT8_MAX) ++profile.abandoned;
   return state.risky(risk::anything);
 }
 
 Value run_function(State& state, Function& function, Scope& scope, const FunctionRef<Value(Value)>* on_yield) {
-  if (!state.frame->sets_budgets || function.source->role == Source::Role::model) {
-    return run_body(state, function, scope, on_yield);
-  }
-  if (!function.globals->owner->is_users) return run_with_budget(state, function, scope, on_yield);
+  if (function.source->role == Source::Role::model) return run_body(state, function, scope, on_yield);
   // The user's own functions are followed further than any other, but not for ever.
   constexpr uint64_t users_budget = 25 * utmost_budget;
-  return state.active.steps < users_budget ? run_body(state, function, scope, on_yield)
-                                           : skipped_result(state, function, scope);
+  const bool is_users = function.globals->owner->is_users && state.frame->sets_budgets;
+  if (is_users ? state.active.steps > users_budget : on_yield == nullptr && !is_worth_following(state, function)) {
+    ++state.unfollowed_calls;
+    return skipped_result(state, function, scope);
+  }
+  Profile& profile = *function.profile;
+  const uint64_t start = state.active.steps;
+  const uint64_t progress = state.progress;
+  const Scoped running(profile.running, profile.running + 1);
+  const Scoped running_since(profile.running_since, state.active.uncertain_since);
+  const uint32_t abandonments = state.active.abandonments;
+  const Value result = state.frame->sets_budgets && !is_users ? run_with_budget(state, function, scope, on_yield)
+                                                              : run_body(state, function, scope, on_yield);
+  const auto spent = static_cast<uint32_t>(state.active.steps - start);
+  if (state.progress == progress) profile.fruitless_steps += spent;
+  if (state.active.abandonments != abandonments && spent > call_budget / 2 && profile.abandoned < UINT8_MAX) ++profile.abandoned;
+  profile.fruitful |= state.progress != progress;
+  return result;
 }
 
 }  // namespace
@@ -245,7 +258,7 @@ void examine_users_functions(State& state) {
   // Running one may define more.
   for (size_t i = 0; i < state.run.users_functions.size(); ++i) {
     Function& function = *state.run.users_functions[i];
-    if (function.profile->entered) continue;
+    if (function.profile->calls > 0) continue;
     const UncertainPath uncertain(state);
     const Scoped steps(state.active.steps, 0);
     const OwnedScope scope(state.heap, function.closure);

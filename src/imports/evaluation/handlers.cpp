@@ -56,6 +56,7 @@ uint8_t risks_handled(const State& state, Value types) {
 /// `exception` is null where the handler runs only as a possibility.
 Flow run_handler(State& state, const Node& handler, Instance* exception) {
   const Scoped handling(state.active.handling, exception);
+  const Scoped handlers(state.frame->handlers, state.frame->handlers + 1);
   if (handler[1].present()) {
     store_variable(state, handler[1].text,
                    exception != nullptr ? value_of(exception) : unknown(Value::truthy | Value::not_none));
@@ -132,8 +133,8 @@ std::vector<const Node*> possible_handlers(State& state, std::span<const Node> h
       continue;
     }
     possible.push_back(&handler);
-    // `other_error` stands for many classes, of which a narrow handler takes only some.
-    risks &= static_cast<uint8_t>(handled == risk::anything ? 0 : ~handled | risk::other_error);
+    // These two stand for many classes, of which a narrow handler takes only some.
+    risks &= static_cast<uint8_t>(handled == risk::anything ? 0 : ~handled | risk::other_error | risk::package_error);
   }
   return possible;
 }

@@ -1,9 +1,11 @@
 #include "imports/evaluation/mutation.h"
 
+#include "files/path.h"
 #include "imports/evaluation/budget.h"
 #include "imports/evaluation/expressions.h"
 #include "imports/modules/registry.h"
 #include "imports/modules/replay.h"
+#include "support/scoped.h"
 #include "support/text.h"
 
 namespace kilter::imports {
@@ -13,8 +15,18 @@ bool names_a_version(std::string_view name) {
   return name.size() >= 7 && (contains(name, "version") || contains(name, "VERSION"));
 }
 
+/// A package that asks its extension for its version gets that of its distribution. Absent if there is none.
+Value installed_version(State& state, const Module& module) {
+  if (module.is_standard || module.is_users || module.name->text != module.top_package()) return absent();
+  const Distribution* distribution = state.world.environment.find_distribution(module.name->text);
+  if (distribution == nullptr || parent_path(parent_path(module.file)) != distribution->site) return absent();
+  const FactId fact = state.facts.observe(Observation::Kind::distribution, distribution->name, distribution->version);
+  return state.facts.tag(state.heap.string(distribution->version), fact);
+}
+
 /// A module's version constants are facts about the environment, like the version in its metadata.
 Value tagged_if_version(State& state, const Module& module, const Name* name, Value value) {
+  if (value.is_unknown() && name->hash == "__version__"_hash) return installed_version(state, module).or_else(value);
   const Value inner = unwrapped(value);
   const bool could_be = inner.is_string() || inner.is(Kind::integer) || inner.is(Kind::tuple);
   if (!could_be || value.fact != 0 || module.is_standard || module.source == nullptr) return value;
@@ -28,6 +40,9 @@ Value tagged_if_version(State& state, const Module& module, const Name* name, Va
 void write_outer_variable(State& state, Kind declaration, const Name* name, Value value) {
   const Frame& frame = *state.frame;
   if (declaration == Kind::global) {
+    // Keeping a cache is no reason to follow the function further.
+    const Scoped progress(state.progress);
+    const Scoped deadline(state.active.deadline);
     write_entry(state, *frame.globals, name, value);
     return;
   }
@@ -46,7 +61,7 @@ void write_entry(State& state, Dict& dict, uint64_t hash, Value key, Value value
   const bool uncertain = dict.role == Dict::Role::variables ? !state.certain() : state.uncertain_for(dict);
   if (uncertain) value = join(dict.get(hash), value);
   state.heap.put(dict, hash, key, value);
-  if (dict.owner != nullptr || dict.role == Dict::Role::modules) note_progress(state);
+  if ((dict.owner != nullptr && dict.owner->source != nullptr) || dict.role == Dict::Role::modules) note_progress(state);
   if (dict.role == Dict::Role::variables && key.is_string()) {
     record_event(state, {.kind = Event::Kind::set_variable, .name = key.text, .value = value});
   }
@@ -129,8 +144,8 @@ void escape(State& state, Value value) {
     case Kind::list:
     case Kind::iterator:
     case Kind::set:
-    case Kind::function:
-    case Kind::class_: value.object->open = true; break;
+    case Kind::function: value.object->open = true; break;
+    case Kind::class_: value.class_->open |= !value.class_->is_builtin && !value.class_->is_standard; break;
     case Kind::instance:
       if (value.instance->is_module) return;
       value.instance->attributes->open = true;

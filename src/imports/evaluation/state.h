@@ -22,8 +22,9 @@ namespace risk {
 constexpr uint8_t import_error = 1U << 0U;
 constexpr uint8_t attribute_error = 1U << 1U;
 constexpr uint8_t name_error = 1U << 2U;
-constexpr uint8_t other_error = 1U << 3U;
-constexpr uint8_t anything = import_error | attribute_error | name_error | other_error;
+constexpr uint8_t other_error = 1U << 3U;    // of any other class that Python itself defines
+constexpr uint8_t package_error = 1U << 4U;  // of any other class that a package defines
+constexpr uint8_t anything = import_error | attribute_error | name_error | other_error | package_error;
 }  // namespace risk
 
 /// What is saved while one module imports another. Each module runs as if certain, with budgets of its own.
@@ -34,6 +35,7 @@ struct Activation {
   /// On a path that may not be taken, the moment at which the path began. Otherwise 0.
   uint32_t uncertain_since = 0;
   uint8_t risks = 0;
+  uint32_t abandonments = 0;
   uint16_t call_depth = 0;
   uint16_t tries = 0;
   /// Statements run, and how far the current call may go, now and at the very most.
@@ -75,6 +77,7 @@ struct State {
   const Sequence* first_search_path = nullptr;  // sys.path as start-up left it
   Module* primitives = nullptr;                 // what models import as `_kilter`
   Class* module_spec = nullptr;
+  Value file_loader;  // the `__loader__` of every module that comes from a file
   /// The folder of the script, or the working directory.
   std::string users_folder;
   FactId python_version = 0;
@@ -91,7 +94,7 @@ struct State {
   Place last_raise;
   uint32_t import_depth = 0;
   uint32_t call_nesting = 0;
-  /// Counts the calls that a module's body made and that were skipped or abandoned.
+  /// Counts the calls that were skipped or abandoned.
   uint32_t unfollowed_calls = 0;
   /// Counts the imports, loads and decisions on facts that make a function worth following.
   uint64_t progress = 0;
@@ -109,6 +112,8 @@ struct State {
   tsl::robin_map<uint64_t, Module*> models;
   /// For each module, its functions that could bind a name in it.
   tsl::robin_map<const Module*, std::vector<Function*>> binders;
+  /// For a pair of top-level packages, whether the first declares a version of the second that is not installed.
+  tsl::robin_map<uint64_t, bool> broken_requirements;
   /// Attributes that were set on something unknown, which may have been any module.
   tsl::robin_set<uint64_t> stray_attributes;
   /// Top-level packages that put a module into `sys.modules` under a name that is not known.

@@ -24,6 +24,9 @@ namespace {
 /// What a module turns out to lack is a fact about the environment.
 FactId absence_fact(State& state, Value object, const Name* name) {
   const Module* module = object.module();
+  if (module != nullptr && module->origin == Module::Origin::extension && !module->is_standard) {
+    return state.facts.observe(Observation::Kind::file, module->file);
+  }
   if (module == nullptr || module->top_package() == state.checked_module().top_package()) return 0;
   return module->is_standard ? state.python_version
                              : state.facts.observe(Observation::Kind::missing_name, module->file, name->text);

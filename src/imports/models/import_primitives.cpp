@@ -26,6 +26,7 @@ std::string named_module(Call& call) {
 Value import_by_name(Call& call) {
   const std::string name = named_module(call);
   if (name.empty()) return call.state.risky(risk::anything, Value::truthy | Value::not_none);
+  ++call.state.progress;
   return import_module(call.state, name).plain();
 }
 

@@ -4,6 +4,7 @@
 
 #include "imports/evaluation/effects.h"
 #include "imports/modules/importing.h"
+#include "imports/modules/spelling.h"
 #include "loader/extension_facts.h"
 #include "support/text.h"
 
@@ -19,7 +20,7 @@ bool extensions_lack(const State& state, const Dict& names, const Name* name) {
 
 /// The standard library's functions are not followed. They bind constants, and names that they are handed as strings.
 bool standard_source_lacks(const State& state, const Module& module, std::string_view name) {
-  const bool is_constant = std::ranges::none_of(name, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+  const bool is_constant = std::ranges::none_of(name.substr(0, 2), [](char letter) { return letter >= 'a' && letter <= 'z'; });
   if (is_constant || name.starts_with('_') || module.source == nullptr) return false;
   const std::string text = state.world.sources.text_of(*module.source);
   return !quotes_name(text, name) && !contains(text, "global " + std::string(name));
@@ -46,7 +47,7 @@ const std::vector<Function*>& binders_of(State& state, const Module& module) {
 bool uncalled_function_binds(State& state, const Module& module, const Name* name) {
   const std::vector<Function*> binders = binders_of(state, module);
   return std::ranges::any_of(binders, [&](Function* function) {
-    if (function->profile->entered) return false;
+    if (function->profile->calls > 0) return false;
     const Effects& effects = effects_of(state, *function);
     const auto is_name = [&](const Name* variable) { return *variable == *name; };
     return effects.writes_own_module || effects.writes_other_module ||
@@ -62,11 +63,12 @@ bool quotes_name(std::string_view text, std::string_view name) {
 }
 
 bool proves_absence(State& state, const Module& module, const Name* name) {
+  if (module.attributes->open) return is_spelt_nowhere(state, module, name);
   // A package's cycles are too easy to get wrong. The user's file that imports its own name is the usual accident.
   const bool is_settled = module.status == Module::Status::ready || module.is_users;
   const bool has_file = module.source != nullptr || module.origin == Module::Origin::namespace_ ||
                         module.origin == Module::Origin::extension;
-  if (!is_settled || !has_file || module.attributes->open || state.stray_attributes.contains(name->hash)) return false;
+  if (!is_settled || !has_file || state.stray_attributes.contains(name->hash)) return false;
   if (name->text.starts_with("__") && name->hash != "__version__"_hash && name->hash != "__all__"_hash &&
       name->hash != "__path__"_hash) {
     return false;
@@ -77,7 +79,8 @@ bool proves_absence(State& state, const Module& module, const Name* name) {
   if (is_package && module_file_exists(state, std::string(module.name->text).append(".").append(name->text)))
     return false;
   if (module.source != nullptr && uncalled_function_binds(state, module, name)) return false;
-  return extensions_lack(state, *module.attributes, name);
+  if (extensions_lack(state, *module.attributes, name) || is_spelt_nowhere(state, module, name)) return true;
+  return name->text.starts_with('_') && is_stale_extension(state, module) && !extension_has_string(state.world.libraries, module.file, name->text);
 }
 
 }  // namespace kilter::imports

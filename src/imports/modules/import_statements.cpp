@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "imports/evaluation/attributes.h"
+#include "imports/evaluation/calls.h"
 #include "imports/evaluation/exceptions.h"
 #include "imports/evaluation/items.h"
 #include "imports/evaluation/mutation.h"
@@ -25,6 +26,25 @@ Value import_named(State& state, std::string_view name) {
   return module.raised() ? module : module.plain();
 }
 
+/// What a replacement of `builtins.__import__` gives for the statement, which is how some packages make imports lazy.
+/// Absent if there is none.
+Value import_by_hook(State& state, std::string_view spelling, std::span<const Node> names) {
+  const Value hook = state.builtins->get("__import__"_hash).plain();
+  if (hook.is(Kind::native) || state.frame->source->role != Source::Role::package) return absent();
+  const size_t dots = std::min(spelling.find_first_not_of('.'), spelling.size());
+  const Value wanted = names.empty() ? none() : state.heap.sequence(Kind::tuple);
+  for (const Node& alias : names) state.heap.append(*wanted.sequence, string(alias[0].text));
+  const Value globals = value_of(state.frame->globals);
+  const bool was_open = globals.dict->open;
+  const Value result = call_with(state, hook, {state.heap.string(spelling.substr(dots)), globals, globals, wanted, integer(static_cast<int64_t>(dots))});
+  globals.dict->open = was_open;
+  if (!result.is_unknown()) return result;
+  const UncertainPath uncertain(state);
+  const Value module = import_named(state, resolve_import(*globals.dict, spelling));
+  if (module.raised()) return drop_exception(state) ? unknown() : module;
+  return names.empty() ? unknown() : module;
+}
+
 /// A `lazy import` fails only at first use, which may never come.
 Flow run_lazily(State& state, const Node& statement, FunctionRef<Flow()> import) {
   if (statement.op != syntax::Op::lazy) return import();
@@ -37,9 +57,13 @@ Flow run_lazily(State& state, const Node& statement, FunctionRef<Flow()> import)
 Flow import_aliases(State& state, const Node& statement) {
   for (const Node& alias : statement.children()) {
     const std::string_view name = alias[0].text->text;
-    Value module = import_named(state, name);
+    Value module = import_by_hook(state, name, {});
+    const bool is_hooked = !module.is_absent();
+    if (!is_hooked) module = import_named(state, name);
     const std::string_view top = before(name, '.');
-    if (!module.raised() && top.size() < name.size()) {
+    if (is_hooked) {
+      if (!module.raised() && alias[1].present() && top.size() < name.size()) module = unknown();
+    } else if (!module.raised() && top.size() < name.size()) {
       // `import a.b as c` takes the attribute, which `a` may have bound to something else than the module.
       const Value package = import_module(state, alias[1].present() ? name.substr(0, name.rfind('.')) : top);
       const Value attribute = peek_attribute(package, Name(after_last(name, '.')));
@@ -110,8 +134,8 @@ Flow import_star(State& state, Value value) {
 Flow import_names(State& state, const Node& statement) {
   const std::string_view spelling = statement[0].text->text;
   // The compiler has seen to these, and what they bind is of no use.
-  const Value module = spelling == "__future__" ? standard_object()
-                                                : import_named(state, resolve_import(*state.frame->globals, spelling));
+  Value module = spelling == "__future__" ? standard_object() : import_by_hook(state, spelling, statement.children_from(1));
+  if (module.is_absent()) module = import_named(state, resolve_import(*state.frame->globals, spelling));
   if (module.raised()) return Flow::raise;
   for (const Node& alias : statement.children_from(1)) {
     if (alias[0].text->hash == "*"_hash) return import_star(state, module);

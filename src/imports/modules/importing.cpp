@@ -106,7 +106,7 @@ Module* make_found_module(State& state, const Name* name, const Found& found) {
   const Value spec = spec_of(state, name, found);
   const bool is_package = !found.folders.empty();
   state.heap.put(attributes, "__spec__"_name, spec);
-  state.heap.put(attributes, "__loader__"_name, standard_object());
+  state.heap.put(attributes, "__loader__"_name, found.kind == Found::Kind::file ? state.file_loader : standard_object());
   state.heap.put(attributes, "__package__"_name,
                  is_package ? string(name) : state.heap.string(parent_name(name->text)));
   if (is_package)
@@ -128,16 +128,36 @@ void adopt_replacement(State& state, Module& module, Value registered) {
   if (replacement == nullptr || replacement == &module) return;
   if (replacement->origin == Module::Origin::made_by_code && replacement->source == nullptr) {
     replacement->source = module.source;
+    replacement->name = module.name;
     replacement->file = module.file;
     replacement->trusts_lazy_index = module.trusts_lazy_index;
+  }
+  // Its `__init__` may not have been followed to the end, and these it always copies.
+  for (const Name* name : {"__name__"_name, "__path__"_name, "__file__"_name, "__spec__"_name}) {
+    const Value own = replacement->attributes->get(name);
+    if (own.is_unknown() && replacement->source == module.source) {
+      state.heap.put(*replacement->attributes, name, module.attributes->get(name));
+    }
   }
   replacement->events.push_back({.module = &module});
   replay(state, *replacement, state.certain());
 }
 
+/// The standard library's functions are not followed, and they are what fills its tables and sets its variables.
+void forget_standard_state(Module& module) {
+  for (Dict::Entry& entry : module.attributes->entries()) {
+    if (entry.value.is_marker() || !entry.key.is_string() || entry.key.view().starts_with("__")) continue;
+    if (entry.value.is(Kind::none)) entry.value = unknown(Value::standard);
+    const bool is_plain = entry.value.is_table() && entry.value.dict->role == Dict::Role::plain;
+    if (is_plain || (entry.value.is(Kind::list) && entry.value.sequence->size == 0)) entry.value.object->open = true;
+  }
+}
+
 Value load_found(State& state, const Name* name, const Found& found, Module* parent) {
   Module& module = *make_found_module(state, name, found);
   if (parent != nullptr) module.events.push_back({.module = parent});
+  // A folder of stubs may stand for a submodule that an extension registers.
+  module.attributes->open |= found.kind == Found::Kind::namespace_ && parent != nullptr && !parent->attributes->complete();
   state.heap.put(*state.modules, name, value_of(&module));
   module.model = find_model(state, name->text);
   if (found.kind != Found::Kind::file) {
@@ -150,6 +170,7 @@ Value load_found(State& state, const Name* name, const Found& found, Module* par
     failed = &module;
     return raised();
   }
+  if (module.is_standard) forget_standard_state(module);
   apply_model(state, module);
   const Value registered = state.modules->get(name).or_else(value_of(&module)).plain();
   adopt_replacement(state, module, registered);

@@ -35,12 +35,31 @@ Value lookup_hook(State& state, Module& module) {
   return inherited.is_absent() ? inherited : bind(state, inherited, value_of(&module), module.type);
 }
 
+Value call_hook(State& state, Value hook, const Name* name) {
+  // Raising is how a hook says no, so it counts as awaited.
+  const Scoped tries(state.active.tries, state.active.tries + 1);
+  return call_with(state, hook, {string(name)});
+}
+
+/// A release is consistent with itself, so a name that one of its files lacks for another is far more likely to be a
+/// gap in the model, unless a file is not the one that was installed.
+bool is_own_affair(const State& state, const Module& module) {
+  const Module& asker = state.checked_module();
+  if (asker.is_users || module.is_users || asker.top_package() != module.top_package()) return false;
+  if (module.is_standard || state.active.tries > 0) return true;
+  const Environment& environment = state.world.environment;
+  const std::vector<Claim> lacking = environment.claims(module.file);
+  const std::vector<Claim> asking = environment.claims(asker.file);
+  if (lacking.size() != 1 || asking.size() != 1) return lacking.empty() && asking.empty();
+  return lacking[0].owner == asking[0].owner;
+}
+
 /// Whether the hook has a refusal for this name in particular, as from a table of removed names.
 bool refuses_by_name(State& state, Value hook) {
   const Place refusal = state.last_raise;
   const Scoped exception(state.exception, nullptr);
   const UncertainPath uncertain(state);
-  const bool refuses_any = call_with(state, hook, {string("kilterprobe"_name)}).raised();
+  const bool refuses_any = call_hook(state, hook, "kilterprobe"_name).raised();
   return refusal.source != nullptr && refuses_any && state.last_raise != refusal;
 }
 
@@ -53,8 +72,11 @@ Value settle_refusal(State& state, Module& module, const Name* name, Value hook)
   const bool is_finished = module.status == Module::Status::ready;
   if (!is_refusal || !(proves_absence(state, module, name) || (is_finished && refuses_by_name(state, hook)))) {
     state.exception = nullptr;
+    // The hook need not be asked again.
+    if (is_finished && module.attributes->open) state.heap.put(*module.attributes, name, unknown(Value::maybe));
     return perhaps_there(state, module);
   }
+  if (is_own_affair(state, module)) return raised();
   Failure failure = missing_name(module, name);
   failure.message = describe_exception(*exception);
   exception->failure = &keep_failure(state, std::move(failure));
@@ -71,7 +93,7 @@ Value ask_hook(State& state, Module& module, const Name* name, Value hook) {
   active.deadline = std::max(active.deadline, std::min(active.steps + lookup_budget, active.last_deadline));
   const uint32_t unfollowed = state.unfollowed_calls;
   state.last_raise = {};
-  const Value result = call_with(state, hook, {string(name)});
+  const Value result = call_hook(state, hook, name);
   if (result.raised()) return settle_refusal(state, module, name, hook);
   if (!result.is_unknown() || module.is_standard) return result.with(hook.is_unknown() ? Value::maybe : 0);
   if (module.trusts_lazy_index) {
@@ -99,7 +121,7 @@ bool package_has_extension(const State& state, const Module& module) {
 
 Value finish_module_attribute(State& state, Module& module, const Name* name, Value stored) {
   if (stored.raised()) return stored;
-  const bool is_there = !stored.is_absent() && (!stored.has(Value::maybe) || !stored.is_unknown());
+  const bool is_there = !stored.is_absent() && (!stored.has(Value::maybe) || !module.attributes->get(name).is_marker());
   if (is_there && stored.kind < Kind::function) return stored;
   const Value hook = lookup_hook(state, module);
   if (is_there && !hook.is_absent()) replay_lazy_import(state, stored);
@@ -133,6 +155,7 @@ Value raise_missing_name(State& state, const Module& module, const Name* name, C
   if (const Value unbound = module.attributes->get(name); unbound.is(Kind::unbound)) {
     for (const Failure* caught : state.facts.basis(unbound.fact).caught) failure.cause = caught;
   }
+  if (failure.cause == nullptr && is_own_affair(state, module)) return raise_unproven(state, type);
   return raise_proven(state, type, std::move(failure));
 }
 

@@ -36,6 +36,16 @@ Found find_in_other_entry(State& state, const Name* name, Value entry, FileKind 
   return ask(state, "ask_path_hooks"_name, {entry, string(name)});
 }
 
+/// A finder that a package installs serves that package, or new top-level names, and not the inside of another.
+bool may_serve(const State& state, Value finder, std::string_view name) {
+  const Class* type = finder.is(Kind::instance) ? finder.instance->type : nullptr;
+  const Module* package = state.modules->get(hash_text(before(name, '.'))).module();
+  if (type == nullptr || type->module == nullptr || package == nullptr || package->origin != Module::Origin::source) return true;
+  const Module& installer = *type->module;
+  // One from a .pth file, as editable installs have, is in a private module of its own.
+  return installer.is_users || installer.name->text.starts_with('_') || installer.top_package() == package->top_package();
+}
+
 bool is_model_class(Value finder, uint64_t name) {
   return finder.is(Kind::class_) && finder.class_->name->hash == name;
 }
@@ -91,7 +101,7 @@ Found find_module(State& state, const Name* name, Value path) {
     Found found = is_path_finder ? find_on_path(state, name, path)
                                  : ask(state, "ask_finder"_name, {finder.plain(), string(name), path});
     if (found.kind > Found::Kind::unsure) return found;
-    unsure |= found.kind == Found::Kind::unsure;
+    unsure |= found.kind == Found::Kind::unsure && (is_path_finder || may_serve(state, finder, name->text));
   }
   // Without the interpreter's own table, a module that the standard library asks for is taken to be built in.
   const bool table_unknown = !state.world.environment.python.builtin_modules && path.is(Kind::none);

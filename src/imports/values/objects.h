@@ -98,9 +98,12 @@ struct Scope {
 
 /// What a process has learnt about one `def` or `lambda`, shared by every function made from it.
 struct Profile {
-  uint32_t steps = 0;  // spent in calls that came straight from a module's body
+  uint32_t calls = 0;
+  uint32_t fruitless_steps = 0;  // spent in the calls that made no progress
+  /// How many calls are in progress, and `uncertain_since` as the innermost began.
+  uint32_t running = 0;
+  uint32_t running_since = 0;
   uint8_t abandoned = 0;
-  bool entered = false;
   bool fruitful = false;  // a call has imported, loaded or read something of the environment
   uint32_t effects_applied = 0;
   const Effects* effects = nullptr;
