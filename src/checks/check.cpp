@@ -2,6 +2,7 @@
 
 #include "checks/answers.h"
 #include "checks/requirements.h"
+#include "checks/runtime_hook.h"
 #include "checks/whole_environment.h"
 #include "findings/merge.h"
 
@@ -24,6 +25,7 @@ Result<Report> check(const Inquiry& inquiry, const CheckRequest& request) {
   }
   if (questions.empty() && request.required.empty()) check_whole_environment(inquiry, answerer, report);
   for (Finding& unmet : check_required(inquiry.subject, request.required)) report.findings.push_back(std::move(unmet));
+  for (Finding& stale : check_runtime_hook(inquiry.subject)) report.findings.push_back(std::move(stale));
   answerer.count_into(report);
   report.findings = merge_findings(std::move(report.findings));
   return report;

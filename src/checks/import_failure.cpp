@@ -7,6 +7,7 @@
 #include "checks/import_case.h"
 #include "checks/load_failure.h"
 #include "checks/ownership.h"
+#include "checks/runtime_hook.h"
 #include "environment/advice.h"
 #include "files/path.h"
 #include "support/text.h"
@@ -102,6 +103,7 @@ const Distribution* versioned_by(const ImportCase& failed, const Observation& se
 }
 
 Finding diagnose_raise(const ImportCase& failed) {
+  if (auto refusal = diagnose_hook_refusal(failed.subject, failed.asking_file, failed.root.message)) return *refusal;
   const std::vector<Observation>& observations = failed.root.observations;
   for (const Observation& seen : observations) {
     const Distribution* provider = versioned_by(failed, seen);

@@ -29,14 +29,6 @@ struct CheckOptions {
   PolicyOptions policy;
 };
 
-auto take_question(CheckRequest& request, Question::Kind kind) {
-  return [&request, kind](const std::string& text) -> Result<void> {
-    if (text.empty() && kind != Question::Kind::code) return fail("the value is empty");
-    request.questions.push_back({kind, text});
-    return {};
-  };
-}
-
 auto take_requirement(CheckRequest& request) {
   return [&request](const std::string& text) {
     return Requirement::parse(text).map([&](const Requirement& parsed) { request.required.push_back(parsed); });
@@ -94,10 +86,12 @@ Command check_command() {
       .examples = examples,
       .options =
           {
-              {"PATH", "", "A script, a notebook or a folder of them", take_question(request, Question::Kind::path)},
-              {"-c", "CODE", "Check this code, as `python -c` runs it", take_question(request, Question::Kind::code)},
+              {"PATH", "", "A script, a notebook or a folder of them",
+               take_question(request.questions, Question::Kind::path)},
+              {"-c", "CODE", "Check this code, as `python -c` runs it",
+               take_question(request.questions, Question::Kind::code)},
               {"-m", "MODULE", "Check this module, as `python -m` runs it",
-               take_question(request, Question::Kind::module)},
+               take_question(request.questions, Question::Kind::module)},
               {"--require", "REQ", "Fail unless this requirement holds", take_requirement(request)},
               list_option("-r", "FILE", "Fail unless the requirements in this file hold", options->requirement_files),
               flag_option("--list-files", "List the modules and libraries that would load", request.list_files),

@@ -48,10 +48,16 @@ struct Command {
   std::vector<Option> options;
   /// Owns the variables that `options` fill.
   std::function<Result<Outcome>(Host&)> run;
+  /// If it is set, it takes every argument after `--`, as it is.
+  std::vector<std::string>* after_dashes = nullptr;
 };
 
 Command check_command();
 Command explain_command();
+Command flags_command();
+Command run_command();
+Command runtime_command();
+Command why_command();
 
 /// Runs the command that `arguments` name, or answers `--help` or `--version`.
 Result<Outcome> run_command_line(std::span<char* const> arguments, std::span<const Command> commands, Host& host);

@@ -46,6 +46,16 @@ Result<void> deliver_values(const CLI::App& parser, const Declared& declared) {
   return {};
 }
 
+/// Gives the arguments that are left for CLI11, which would read one in square brackets as a list.
+std::span<char* const> hand_over_rest(std::span<char* const> arguments, std::span<const Command> commands) {
+  if (arguments.size() < 2) return arguments;
+  const auto command = std::ranges::find(commands, std::string_view(arguments[1]), &Command::name);
+  const auto dashes = std::ranges::find_if(arguments, [](std::string_view word) { return word == "--"; });
+  if (command == commands.end() || command->after_dashes == nullptr || dashes == arguments.end()) return arguments;
+  command->after_dashes->assign(dashes + 1, arguments.end());
+  return {arguments.begin(), dashes};
+}
+
 }  // namespace
 
 Result<Outcome> run_command_line(std::span<char* const> arguments, std::span<const Command> commands, Host& host) {
@@ -63,6 +73,7 @@ Result<Outcome> run_command_line(std::span<char* const> arguments, std::span<con
     for (const Option& option : command.options) declared[declare(*parser, option)] = &option;
   }
 
+  arguments = hand_over_rest(arguments, commands);
   try {
     program.parse(static_cast<int>(arguments.size()), arguments.data());
   } catch (const CLI::CallForHelp&) {

@@ -43,6 +43,14 @@ Option list_option(std::string_view names, std::string_view value_name, std::str
           }};
 }
 
+std::function<Result<void>(const std::string&)> take_question(std::vector<Question>& questions, Question::Kind kind) {
+  return [&questions, kind](const std::string& text) -> Result<void> {
+    if (text.empty() && kind != Question::Kind::code) return fail("the value is empty");
+    questions.push_back({kind, text});
+    return {};
+  };
+}
+
 void EnvironmentOptions::add_to(Command& command) {
   command.options.push_back(value_option("-p,--python", "PATH", "Use this interpreter or environment", python));
 }

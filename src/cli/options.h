@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "checks/check.h"
 #include "cli/command.h"
 #include "findings/policy.h"
 #include "findings/report.h"
@@ -12,6 +13,9 @@
 // Groups of options that commands share. Each must outlive the command that it is added to.
 
 namespace kilter {
+
+/// For an option that adds a question.
+std::function<Result<void>(const std::string&)> take_question(std::vector<Question>& questions, Question::Kind kind);
 
 struct EnvironmentOptions {
   std::string python;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "environment/discovery.h"
+#include "environment/programs.h"
 #include "files/path.h"
 #include "support/text.h"
 
@@ -14,11 +15,6 @@ std::string absolute(const Machine& machine, std::string_view path) {
   return normal_path(join_path(machine.working_directory, path));
 }
 
-bool is_program(const Tree& tree, std::string_view path) {
-  const FileInfo info = tree.stat(path);
-  return info.kind == FileKind::file && info.executable;
-}
-
 /// The nearest `name` of one kind in `folder` or above it.
 std::optional<std::string> find_upwards(const Tree& tree, std::string_view folder, std::string_view name,
                                         FileKind kind) {
@@ -26,15 +22,6 @@ std::optional<std::string> find_upwards(const Tree& tree, std::string_view folde
     if (std::string path = join_path(folder, name); tree.stat(path).kind == kind) return path;
     if (folder == parent_path(folder)) return std::nullopt;
   }
-}
-
-std::optional<std::string> find_on_path(const Tree& tree, const Machine& machine, std::string_view name,
-                                        std::string_view skipped_folder = {}) {
-  for (const std::string_view entry : split(machine.variable("PATH").value_or("/bin:/usr/bin"), ':')) {
-    const std::string folder = absolute(machine, entry);
-    if (std::string path = join_path(folder, name); folder != skipped_folder && is_program(tree, path)) return path;
-  }
-  return std::nullopt;
 }
 
 std::vector<std::string> selected_pyenv_versions(const Tree& tree, const Machine& machine, std::string_view root) {

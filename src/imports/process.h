@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "imports/history.h"
 #include "imports/outcome.h"
 #include "imports/source.h"
 #include "imports/world.h"
@@ -33,6 +34,8 @@ class Process {
   [[nodiscard]] std::vector<std::string_view> module_files() const;
   [[nodiscard]] std::vector<std::string_view> top_level_modules() const;
   [[nodiscard]] const LinkMap& link_map() const;
+  /// The question's own code, and then each module that it imported.
+  [[nodiscard]] std::vector<ModuleHistory> history() const;
 
  private:
   struct Start;

@@ -1,34 +1,21 @@
-#include <nlohmann/json.hpp>
-
 #include "findings/codes.h"
 #include "findings/policy.h"
 #include "machine/hardware.h"
 #include "report/display.h"
+#include "report/json_document.h"
 #include "report/render.h"
 
 namespace kilter {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 /// Rises when a field is removed or changes its meaning, and not when one is added.
 constexpr int schema_version = 1;
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 template <typename Item, typename Describe>
 Json describe_each(const std::vector<Item>& items, Describe describe) {
   Json list = Json::array();
   for (const Item& item : items) list.push_back(describe(item));
   return list;
-}
-
-Json describe_environment(const Environment& environment) {
-  return {{"prefix", environment.python.prefix},
-          {"python", environment.python.executable},
-          {"python_version", python_version(environment.python)},
-          {"chosen_by", environment.chosen_by},
-          {"package_count", environment.distributions.size()}};
 }
 
 Json describe_machine(const Machine& machine) {
@@ -81,6 +68,23 @@ Json describe_finding(const Finding& finding) {
 
 }  // namespace
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json describe_environment(const Environment& environment) {
+  return {{"prefix", environment.python.prefix},
+          {"python", environment.python.executable},
+          {"python_version", python_version(environment.python)},
+          {"chosen_by", environment.chosen_by},
+          {"package_count", environment.distributions.size()}};
+}
+
+std::string json_document(const Json& fields) {
+  Json document = {{"schema_version", schema_version}, {"kilter_version", KILTER_VERSION}};
+  document.update(fields);
+  // All in ASCII, so that nothing from a package can act on a terminal.
+  return document.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+}
+
 std::string render_json(const Report& report, const Presentation& presentation) {
   const auto describe_answer = [&](const Answer& answer) {
     Json described = {{"question", answer.question},
@@ -92,9 +96,7 @@ std::string render_json(const Report& report, const Presentation& presentation) 
     }
     return described;
   };
-  const Json document = {
-      {"schema_version", schema_version},
-      {"kilter_version", KILTER_VERSION},
+  return json_document({
       {"environment", describe_environment(presentation.environment)},
       {"machine", describe_machine(presentation.machine)},
       {"verdict", name_of(overall_verdict(report))},
@@ -102,9 +104,7 @@ std::string render_json(const Report& report, const Presentation& presentation) 
       {"answers", describe_each(report.answers, describe_answer)},
       {"silenced", report.silenced},
       {"followed", {{"modules", report.modules_followed}, {"libraries", report.libraries_followed}}},
-  };
-  // All in ASCII, so that nothing from a package can act on a terminal.
-  return document.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
+  });
 }
 
 }  // namespace kilter

@@ -1,9 +1,10 @@
+#include "report/markdown.h"
+
 #include "report/outline.h"
 #include "report/render.h"
 #include "support/text.h"
 
 namespace kilter {
-namespace {
 
 std::string escape_markup(std::string_view text) {
   std::string escaped;
@@ -14,15 +15,12 @@ std::string escape_markup(std::string_view text) {
   return escaped;
 }
 
-/// The fence is longer than any run of backticks inside, so that no line can close it.
 std::string code_block(const std::vector<std::string>& lines) {
   const std::string body = join(lines, "\n");
   std::string fence = "```";
   while (contains(body, fence)) fence += '`';
   return fence + "text\n" + body + '\n' + fence + '\n';
 }
-
-}  // namespace
 
 std::string render_markdown(const Report& report, const Presentation& presentation) {
   const Outline outline = outline_report(report, presentation, Audience::anyone);

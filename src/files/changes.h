@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "support/result.h"
+
+// The few commands that change this machine's files do it here. A `HostTree` that has listed a folder does not see it.
+
+namespace kilter {
+
+/// Makes any missing parents. A reader sees the old contents or the new, even if the machine stops meanwhile.
+Result<void> write_file(const std::string& path, std::string_view contents);
+/// Renames a folder over whatever is at `to`, once its files have reached the disk.
+Result<void> move_folder(const std::string& from, const std::string& to);
+/// Removes a file, or a folder and all in it, following no link. It need not exist.
+Result<void> remove_path(const std::string& path);
+
+/// Keeps other kilter processes waiting while a folder is being changed, and leaves no file behind.
+class FolderLock {
+ public:
+  explicit FolderLock(const std::string& folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace kilter

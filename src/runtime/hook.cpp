@@ -1,0 +1,212 @@
+#include "runtime/hook.h"
+
+#include <algorithm>
+
+#include "elf/elf_file.h"
+#include "files/changes.h"
+#include "files/host_tree.h"
+#include "files/path.h"
+#include "runtime/uv.h"
+#include "support/embedded.h"
+#include "support/text.h"
+
+namespace kilter {
+namespace {
+
+constexpr std::string_view library_in_package = "libtpu/libtpu.so";
+
+Result<std::string> hook_folder(const Environment& environment) {
+  const auto site = std::ranges::find(environment.search_path, PathOrigin::site, &PathEntry::origin);
+  if (site == environment.search_path.end()) return fail(environment.python.prefix + " has no site-packages");
+  return join_path(site->path, hook_name);
+}
+
+/// The names in a folder as it is now, which a tree that has listed it before would not tell.
+std::vector<std::string> names_in(const std::string& folder) {
+  const HostTree fresh;
+  std::vector<std::string> names;
+  if (const Directory* listing = fresh.list(folder)) {
+    for (const DirectoryEntry& entry : listing->entries()) names.push_back(entry.name);
+  }
+  return names;
+}
+
+Result<void> remove_hook(const std::string& folder) {
+  for (const char* suffix : {".pth", ".start", ".pth.new", ".start.new", ""}) {
+    if (Result<void> removed = remove_path(folder + suffix); !removed) return removed;
+  }
+  return {};
+}
+
+/// Removes whatever `state` does not need, which includes what a killed run left.
+Result<void> sweep(const HookState& state) {
+  if (state.assignments.empty()) return remove_hook(state.folder);
+  for (const std::string& name : names_in(join_path(state.folder, "runtimes"))) {
+    const std::string runtime = join_path(state.folder, "runtimes/" + name);
+    const auto uses = [&](const Assignment& one) { return is_within(state.path_of(one), runtime); };
+    if (std::ranges::any_of(state.assignments, uses)) continue;
+    if (Result<void> removed = remove_path(runtime); !removed) return removed;
+  }
+  return {};
+}
+
+Result<void> write_hook(const HookState& state) {
+  const std::string name(hook_name);
+  const std::pair<std::string, std::string> files[] = {
+      {join_path(state.folder, "choice.py"), std::string(embedded_file("hook/choice.py"))},
+      {join_path(state.folder, "__init__.py"), std::string(embedded_file("hook/__init__.py"))},
+      {join_path(state.folder, state_name), state.text()},
+      // Python 3.15 runs a .start file in place of the code in the .pth file of the same name.
+      {state.folder + ".start", name + ":install\n"},
+      {state.folder + ".pth", "import " + name + "; " + name + ".install()\n"},
+  };
+  for (const auto& [path, contents] : files) {
+    if (Result<void> written = write_file(path, contents); !written) return written;
+  }
+  return {};
+}
+
+Result<void> check_library(const Tree& tree, const std::string& path) {
+  if (path.find_first_of("\t\n\r") != std::string::npos) return fail(path + " has a tab or a line break in its name");
+  const Result<std::string_view> bytes = tree.map(path);
+  if (!bytes) return tl::unexpected(bytes.error());
+  const auto file = ElfFile::parse(*bytes);
+  if (!file) return fail(path + " is not a shared library: " + std::string(file.error().reason));
+  return {};
+}
+
+class Addition {
+ public:
+  Addition(const Tree& tree, const Machine& machine, const Environment& environment, const AddRequest& request,
+           HookState state)
+      : tree_(tree), machine_(machine), environment_(environment), request_(request), state_(std::move(state)) {}
+
+  Result<HookState> make() && {
+    if (Result<void> read = read_pins(); !read) return tl::unexpected(read.error());
+    std::vector<Requirement> known;
+    for (const std::optional<Requirement>& pin : pins_) {
+      if (pin) known.push_back(*pin);
+    }
+    for (size_t i = 0; i < pins_.size(); ++i) {
+      Result<Assignment> assignment = Assignment{.library = request_.library};
+      if (request_.library.empty()) assignment = provide(request_.shared ? shared_pin(known) : *pins_[i]);
+      if (!assignment) return tl::unexpected(assignment.error());
+      assignment->module = request_.frameworks[i].module;
+      assignment->pin = pins_[i] ? pins_[i]->text() : "";
+      assignment->shared = request_.shared;
+      std::erase_if(state_.assignments, [&](const Assignment& old) { return old.module == assignment->module; });
+      state_.assignments.push_back(std::move(*assignment));
+    }
+    std::ranges::sort(state_.assignments, {}, &Assignment::module);
+    return write_hook(state_).map([&] { return std::move(state_); });
+  }
+
+ private:
+  Result<void> read_pins() {
+    for (const TpuFramework& framework : request_.frameworks) {
+      const Distribution* installed = environment_.find_distribution(framework.distribution);
+      if (installed == nullptr) {
+        return fail(std::string(framework.distribution) + " is not installed in " + environment_.python.prefix);
+      }
+      pins_.push_back(libtpu_pin(environment_, *installed));
+      if (!pins_.back() && request_.library.empty()) {
+        return fail(installed->label() + " does not say which libtpu it needs; give one with --library");
+      }
+    }
+    return {};
+  }
+
+  Result<Assignment> provide(const Requirement& pin) {
+    // A shared pin may be a range, and all who share it must get the same file.
+    const auto serves = [&](const Assignment& one) {
+      return meets_pin(one.release, pin) && tree_.stat(state_.path_of(one)).kind == FileKind::file;
+    };
+    if (request_.shared && shared_) return *shared_;
+    const auto present = std::ranges::find_if(state_.assignments, serves);
+    Result<Assignment> provided = present != state_.assignments.end() ? *present : install(pin);
+    if (provided) shared_ = *provided;
+    return provided;
+  }
+
+  [[nodiscard]] Result<Assignment> install(const Requirement& pin) const {
+    if (request_.on_install) request_.on_install(pin.text());
+    const std::string staging = join_path(state_.folder, "runtimes/staging");
+    std::vector<std::string> arguments{"pip",      "install", "--no-deps", "--python", environment_.python.executable,
+                                       "--target", staging};
+    arguments.insert(arguments.end(), request_.index_options.begin(), request_.index_options.end());
+    arguments.insert(arguments.end(), {"--", pin.text()});
+    const Result<std::string> ran =
+        remove_path(staging).and_then([&] { return run_uv(tree_, machine_, std::move(arguments)); });
+    if (!ran) return fail("cannot install " + pin.text() + ": " + ran.error().message);
+    return keep(staging, pin);
+  }
+
+  [[nodiscard]] Result<Assignment> keep(const std::string& staging, const Requirement& pin) const {
+    constexpr std::string_view suffix = ".dist-info";
+    const std::vector<std::string> names = names_in(staging);
+    const auto info = std::ranges::find_if(names, [&](const std::string& name) { return name.ends_with(suffix); });
+    if (info == names.end() || tree_.stat(join_path(staging, library_in_package)).kind != FileKind::file) {
+      return fail("the package for " + pin.text() + " has no " + std::string(library_in_package));
+    }
+    const std::string stem = info->substr(0, info->size() - suffix.size());
+    const std::string folder = "runtimes/" + stem;
+    Assignment assignment{.library = join_path(folder, library_in_package),
+                          .release = pin.name + " " + std::string(after_last(stem, '-'))};
+    // The hook may be using a copy that is there already.
+    if (tree_.stat(state_.path_of(assignment)).kind == FileKind::file) return assignment;
+    return move_folder(staging, join_path(state_.folder, folder)).map([&] { return assignment; });
+  }
+
+  const Tree& tree_;
+  const Machine& machine_;
+  const Environment& environment_;
+  const AddRequest& request_;
+  HookState state_;
+  std::vector<std::optional<Requirement>> pins_;
+  std::optional<Assignment> shared_;
+};
+
+}  // namespace
+
+Result<HookState> add_runtimes(const Tree& tree, const Machine& machine, const Environment& environment,
+                               const AddRequest& request) {
+  const Result<std::string> folder = hook_folder(environment);
+  if (!folder) return tl::unexpected(folder.error());
+  if (!request.library.empty()) {
+    if (const Result<void> sound = check_library(tree, request.library); !sound) return tl::unexpected(sound.error());
+  }
+  const FolderLock lock{std::string(parent_path(*folder))};
+  const Result<HookState> before = read_hook_state(tree, *folder);
+  if (!before) return before;
+  // A killed run may have left half of a runtime under its final name.
+  if (const Result<void> swept = sweep(*before); !swept) return tl::unexpected(swept.error());
+  Result<HookState> after = Addition(tree, machine, environment, request, *before).make();
+  // Writing can fail after the new state is in place, and the runtimes that it names must then stay.
+  if (!after && !before->assignments.empty()) {
+    std::ignore = read_hook_state(tree, *folder).and_then(sweep);
+  } else {
+    std::ignore = sweep(after ? *after : *before);
+  }
+  return after;
+}
+
+Result<bool> remove_runtimes(const Tree& tree, const Environment& environment,
+                             std::span<const TpuFramework> frameworks) {
+  const Result<std::string> folder = hook_folder(environment);
+  if (!folder) return tl::unexpected(folder.error());
+  const FolderLock lock{std::string(parent_path(*folder))};
+  if (frameworks.empty()) {
+    const bool is_there = tree.stat(*folder).kind != FileKind::missing || tree.read(*folder + ".pth");
+    return remove_hook(*folder).map([&] { return is_there; });
+  }
+  Result<HookState> state = read_hook_state(tree, *folder);
+  if (!state) return tl::unexpected(state.error());
+  const size_t count = std::erase_if(state->assignments, [&](const Assignment& one) {
+    return std::ranges::count(frameworks, one.module, &TpuFramework::module) != 0;
+  });
+  if (count == 0) return false;
+  const Result<void> written = state->assignments.empty() ? Result<void>() : write_hook(*state);
+  return written.and_then([&] { return sweep(*state); }).map([] { return true; });
+}
+
+}  // namespace kilter
