@@ -47,7 +47,7 @@ class ModuleSpec:
 class SourceFileLoader:
     IS_COMPLETE = True
     get_code = get_data = get_resource_reader = get_source = _kilter.unknown_object()
-    path_mtime = path_stats = set_data = source_to_code = _kilter.unknown_object()
+    name = path = path_mtime = path_stats = set_data = source_to_code = _kilter.unknown_object()
 
     def __init__(self, fullname: Any, path: Any) -> None:
         self.name = fullname
@@ -71,9 +71,6 @@ class SourceFileLoader:
 
 class ExtensionFileLoader(SourceFileLoader):
     pass
-
-
-FILE_LOADER = SourceFileLoader(_kilter.unknown(), _kilter.unknown())
 
 
 def _loader_for(name: Any, path: Any) -> Any:

@@ -6,7 +6,7 @@ import _kilter
 from _kilter import Any, environ, fspath, isdir, isfile, join
 
 __all__ = [
-    "RTLD_DEEPBIND", "RTLD_GLOBAL", "RTLD_LAZY", "RTLD_LOCAL", "RTLD_NODELETE", "RTLD_NOLOAD", "RTLD_NOW", "environ",
+    "RTLD_DEEPBIND", "RTLD_GLOBAL", "RTLD_LAZY", "RTLD_LOCAL", "RTLD_NODELETE", "RTLD_NOLOAD", "RTLD_NOW", "access", "environ",
     "fspath", "getcwd", "getenv", "listdir", "scandir",
 ]  # fmt: skip
 
@@ -21,6 +21,12 @@ RTLD_NODELETE = 0x1000
 
 def getenv(key: Any, default: Any = None) -> Any:
     return environ.get(key, default)
+
+
+def access(path: Any, mode: Any) -> Any:
+    if not _kilter.exists(path):
+        return False
+    return True if fspath(path) == environ.get("HOME") else _kilter.unknown()
 
 
 def getcwd() -> Any:

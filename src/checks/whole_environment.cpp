@@ -107,12 +107,13 @@ void judge(const Subject& subject, const Root& root, Answered& answered) {
 /// A package's `__init__` seldom imports its generated code, which is no less what the package is for.
 void check_generated_code(const Inquiry& inquiry, Answerer& answerer, const Distribution& distribution,
                           Report& report) {
-  if (distribution.name == "protobuf" || !distribution.may_list("_pb2.py")) return;
+  if (distribution.name == "protobuf") return;
   std::optional<Answered> first;
   for (const RecordedFile& file : distribution.files()) {
     const std::string_view path = file.path;
+    if (!path.ends_with("_pb2.py")) continue;
     const std::string module = replace_all(path.substr(0, path.size() - 3), "/", ".");
-    if (!path.ends_with("_pb2.py") || !is_module_name(module)) continue;
+    if (!is_module_name(module)) continue;
     // Code of one generation passes or fails alike, and importing it costs more than reading it.
     if (!may_be_refused(inquiry.subject, distribution.path_of(file))) return;
     if (!first) first = answerer.answer_shared(Entry::of_code("import " + module));

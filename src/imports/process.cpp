@@ -110,6 +110,8 @@ void Process::begin_question() {
                .dlopen_flags = RTLD_NOW,
                .unknown_loads = std::move(state.run.unknown_loads)};
   state.active = {.module = start_->module};
+  // What another question's code did must not keep this one from proving a failure, which is then confirmed alone.
+  state.stray_attributes.clear();
   reset_variables(state);
   restore_list(state, "path"_name, start_->search_path, start_->search_path_open);
   restore_list(state, "meta_path"_name, start_->finders, false);

@@ -155,7 +155,7 @@ Value bind(State& state, Value attribute, Value instance, Class* type) {
 Value find_stored_attribute(State& state, Value object, const Name* name) {
   Instance& instance = *object.instance;
   Class* type = instance.type;
-  const Value inherited = type == state.types.module ? absent() : class_attribute(*type, name);
+  const Value inherited = type == state.types.module && !name->text.starts_with("__") ? absent() : class_attribute(*type, name);
   if (inherited.is(Kind::property)) return bind(state, inherited, object, type);
   if (name->hash == "__class__"_hash) return value_of(type);
   if (name->hash == "__dict__"_hash) return value_of(instance.attributes);

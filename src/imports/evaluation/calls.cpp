@@ -8,7 +8,6 @@
 #include "imports/evaluation/items.h"
 #include "imports/evaluation/mutation.h"
 #include "imports/models/methods.h"
-#include "imports/modules/registry.h"
 #include "support/scoped.h"
 
 namespace kilter::imports {
@@ -52,8 +51,11 @@ Value call_native(State& state, const Native& native, const Arguments& arguments
 }
 
 /// These are all over the bodies of `try` statements, and neither raise nor change anything.
-bool is_logging(const Name* method) {
+bool is_harmless(const Name* method) {
   switch (method->hash) {
+    case "Lock"_hash:
+    case "RLock"_hash:
+    case "getLogger"_hash:
     case "debug"_hash:
     case "info"_hash:
     case "warn"_hash:
@@ -144,11 +146,11 @@ Value evaluate_call(State& state, const Node& node) {
     callee = self.is_absent() ? evaluate(state, target) : get_attribute(state, self, attribute_name(state, target[1]));
   }
   const bool is_standard = self.has(Value::standard) || (self.module() != nullptr && self.module()->is_standard);
-  const bool only_logs = is_standard && is_logging(target[1].text);
-  if (only_logs) state.active.risks = risks;
+  const bool is_inert = is_standard && is_harmless(target[1].text);
+  if (is_inert) state.active.risks = risks;
   ArgumentList list(state);
   if (callee.raised() || !list.evaluate_all(node.children_from(1))) return raised();
-  if (only_logs && callee.is_unknown()) return none();
+  if (is_inert && callee.is_unknown()) return unknown(Value::standard);
   if (is_builtin) return call_builtin_method(state, self, target[1].text, list.arguments());
   if (callee.is_unknown() && !self.is(Kind::class_)) escape(state, self);
   return call(state, callee, list.arguments());
@@ -213,7 +215,6 @@ Value call_unknown(State& state, Value callee, const Arguments& arguments) {
   FactId fact = 0;
   const auto hand_over = [&](Value argument) {
     fact = state.facts.combine(fact, argument.fact);
-    if (is_standard && argument.is(Kind::list) && argument.sequence == sys_list(state, "path"_name)) return;
     escape(state, argument);
     if (is_standard) return;
     if (Module* module = argument.module(); module != nullptr && !module->is_standard) open_module(*module);

@@ -75,7 +75,7 @@ void apply_write(State& state, const Frame& frame, const Effects::Write& write) 
     state.unknown_modules.insert(hash_text(frame.globals->owner->top_package()));
     state.unknown_modules.insert(state.checked_package());
   } else {
-    if (contents.is(Kind::dict)) contents.dict->open = true;
+    if (contents.is(Kind::dict) || contents.is(Kind::list)) contents.object->open = true;
     escape(state, object);
   }
 }

@@ -65,6 +65,7 @@ Instance* make_exception(State& state, Class* type, std::string_view message) {
 }
 
 Value raise_unproven(State& state, Class* type) {
+  state.last_raise = {};
   state.exception = make_exception(state, type, {});
   return raised();
 }

@@ -104,8 +104,10 @@ Flow dispatch(State& state, const Node& statement, std::span<const Node> handler
   const auto passed_on = [&] { return dispatch(state, statement, handlers.subspan(1), exception, risks); };
   if (match == Truth::unknown) return run_either(state, caught, passed_on);
   if (match == Truth::yes) {
-    // A catch-all may be catching only a gap in the model.
-    if (exception->failure != nullptr || risks_handled(state, types) != risk::anything) return caught();
+    // A catch-all may be catching only a gap in the model, unless the body raises for the sake of the handler.
+    const Place raise = state.last_raise;
+    const bool is_meant = raise.source == state.frame->source && raise.offset > statement.offset && raise.offset < statement[3].offset;
+    if (exception->failure != nullptr || is_meant || risks_handled(state, types) != risk::anything) return caught();
     return run_either(state, caught, [&] {
       for_each_bound_name(statement[0], [&](const Name* name) { store_variable(state, name, unknown()); });
       return run_block(state, statement[1]);

@@ -277,6 +277,7 @@ Value set_slice(State& state, Value container, const Slice& slice, Value value) 
   const std::optional<Bounds> bounds = bounds_of(slice, list.size);
   const bool is_all = slice.lower.is(Kind::none) && slice.upper.is(Kind::none);
   const bool replaces = bounds && bounds->stop > bounds->start;
+  list.open |= !bounds;
   if (!bounds || bounds->step != 1 || (replaces && (state.uncertain_for(list) || (!list.exact() && !is_all)))) {
     forget_contents(state, container);
   } else if (replaces) {

@@ -139,13 +139,16 @@ void open_module(Module& module) {
 void escape(State& state, Value value) {
   switch (value.kind) {
     case Kind::dict:
-      if (value.dict->role != Dict::Role::plain) return;
-      [[fallthrough]];
+      value.dict->open |= value.dict->role == Dict::Role::plain;
+      break;
     case Kind::list:
+      // Code that is handed the search path reads it.
+      if (value.sequence == sys_list(state, "path"_name)) return;
+      [[fallthrough]];
     case Kind::iterator:
     case Kind::set:
     case Kind::function: value.object->open = true; break;
-    case Kind::class_: value.class_->open |= !value.class_->is_builtin && !value.class_->is_standard; break;
+    case Kind::class_: value.class_->open |= !value.class_->is_builtin && !value.class_->module->is_standard; break;
     case Kind::instance:
       if (value.instance->is_module) return;
       value.instance->attributes->open = true;

@@ -77,7 +77,7 @@ struct State {
   const Sequence* first_search_path = nullptr;  // sys.path as start-up left it
   Module* primitives = nullptr;                 // what models import as `_kilter`
   Class* module_spec = nullptr;
-  Value file_loader;  // the `__loader__` of every module that comes from a file
+  Class* file_loader = nullptr;
   /// The folder of the script, or the working directory.
   std::string users_folder;
   FactId python_version = 0;

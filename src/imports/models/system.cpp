@@ -122,7 +122,7 @@ void start_system(State& state) {
     state.heap.put(*state.builtins, name, model_member(state, "std_builtins", name));
   }
   state.module_spec = model_member(state, "std_importlib", "ModuleSpec"_name).class_;
-  state.file_loader = model_member(state, "std_importlib", "FILE_LOADER"_name);
+  state.file_loader = model_member(state, "std_importlib", "SourceFileLoader"_name).class_;
   state.sys->model = find_model(state, "sys");
   apply_model(state, *state.sys);
   const auto finder = [&](const Name* name) { return model_member(state, "std_importlib", name); };

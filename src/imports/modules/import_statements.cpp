@@ -150,7 +150,7 @@ Value import_submodule(State& state, const Module& package, const Name* name) {
   const Value package_name = package.attributes->get("__name__"_hash);
   const std::string full_name =
       std::string(package_name.is_string() ? package_name.view() : package.name->text).append(".").append(name->text);
-  const bool is_package = !package.attributes->get("__path__"_hash).is_absent();
+  const bool is_package = package.attributes->find("__path__"_hash) != nullptr || package.type != state.types.module;
   const bool is_registered =
       state.modules->get(hash_text(package_name.is_string() ? package_name.view() : "")).module() != nullptr;
   if (is_package && is_registered) return import_module(state, full_name, IfMissing::give_absent);

@@ -106,7 +106,7 @@ Module* make_found_module(State& state, const Name* name, const Found& found) {
   const Value spec = spec_of(state, name, found);
   const bool is_package = !found.folders.empty();
   state.heap.put(attributes, "__spec__"_name, spec);
-  state.heap.put(attributes, "__loader__"_name, found.kind == Found::Kind::file ? state.file_loader : standard_object());
+  state.heap.put(attributes, "__loader__"_name, found.kind == Found::Kind::file ? value_of(state.heap.instance(state.file_loader)) : standard_object());
   state.heap.put(attributes, "__package__"_name,
                  is_package ? string(name) : state.heap.string(parent_name(name->text)));
   if (is_package)
@@ -135,7 +135,7 @@ void adopt_replacement(State& state, Module& module, Value registered) {
   // Its `__init__` may not have been followed to the end, and these it always copies.
   for (const Name* name : {"__name__"_name, "__path__"_name, "__file__"_name, "__spec__"_name}) {
     const Value own = replacement->attributes->get(name);
-    if (own.is_unknown() && replacement->source == module.source) {
+    if ((own.is_unknown() || (own.is(Kind::list) && own.sequence->open)) && replacement->source == module.source) {
       state.heap.put(*replacement->attributes, name, module.attributes->get(name));
     }
   }
@@ -157,7 +157,10 @@ Value load_found(State& state, const Name* name, const Found& found, Module* par
   Module& module = *make_found_module(state, name, found);
   if (parent != nullptr) module.events.push_back({.module = parent});
   // A folder of stubs may stand for a submodule that an extension registers.
-  module.attributes->open |= found.kind == Found::Kind::namespace_ && parent != nullptr && !parent->attributes->complete();
+  if (found.kind == Found::Kind::namespace_) {
+    const bool has_stub = state.world.tree.kind(join_path(module.file, "__init__.pyi")) == FileKind::file;
+    module.attributes->open = has_stub || (parent != nullptr && !parent->attributes->complete());
+  }
   state.heap.put(*state.modules, name, value_of(&module));
   module.model = find_model(state, name->text);
   if (found.kind != Found::Kind::file) {

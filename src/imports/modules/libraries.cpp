@@ -56,7 +56,10 @@ Value load_library(State& state, std::string_view name, int flags, Class* error)
                          .name = state.heap.name(name)});
   }
   if (loaded) return state.heap.string(*loaded);
-  if (may_be_preloaded(state, loaded.error())) return state.risky(risk::anything, Value::truthy | Value::not_none);
+  if (may_be_preloaded(state, loaded.error())) {
+    state.run.outcome.needs_fresh_process |= error == state.types.import_error;
+    return state.risky(risk::anything, Value::truthy | Value::not_none);
+  }
   const auto failure = std::make_shared<const LoadFailure>(std::move(loaded.error()));
   return raise_proven(
       state, failure->crashes() ? state.types.crash : error,

@@ -17,6 +17,12 @@ std::optional<Version> version_of(const State& state, const Module& numpy) {
   return std::nullopt;
 }
 
+/// onnxruntime printed the error and went on, until it began to throw pybind11's `import_error`.
+bool outlives_failure(const State& state, const Module& extension) {
+  return extension.top_package() == "onnxruntime" &&
+         !extension_has_string(state.world.libraries, extension.file, "N8pybind1112import_errorE");
+}
+
 }  // namespace
 
 Value check_numpy_abi(State& state, const Module& extension) {
@@ -47,7 +53,10 @@ Value check_numpy_abi(State& state, const Module& extension) {
   const bool checks_sizes = facts.numpy_build == NumpyBuild::cython_1;
   failure.message = checks_sizes ? "numpy.dtype size changed, may indicate binary incompatibility"
                                  : "numpy.core.multiarray failed to import";
-  return raise_proven(state, checks_sizes ? state.types.value_error : state.types.import_error, std::move(failure));
+  raise_proven(state, checks_sizes ? state.types.value_error : state.types.import_error, std::move(failure));
+  if (!outlives_failure(state, extension)) return raised();
+  note_caught(state, *std::exchange(state.exception, nullptr));
+  return none();
 }
 
 }  // namespace kilter::imports
