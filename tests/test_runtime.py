@@ -243,6 +243,13 @@ def test_the_start_file_names_the_same_function(tpu):
     assert (tpu.site / "_kilter_runtime.pth").read_text() == f"import {module}; {module}.{function}()\n"
 
 
+def test_a_start_reads_only_compiled_code(tpu):
+    runtime(tpu, "add")
+    lines = tpu.run(tpu.python, "-vc", "pass").stderr.splitlines()
+    (read,) = [line for line in lines if line.startswith("# code object from") and "_kilter_runtime" in line]
+    assert "__pycache__/__init__" in read
+
+
 def test_uv_is_found_beside_kilter_or_reported(tpu):
     kilter = shutil.copy(KILTER, tpu.project)
     assert "uv is neither beside kilter nor on PATH" in tpu.run(kilter, "runtime", "add", PATH="/none").stderr
@@ -271,13 +278,16 @@ def test_bad_input(tpu, arguments, cause):
     tpu.kilter("runtime", *arguments).assert_refused(cause)
 
 
+def linked_copy(workspace, case):
+    original, copy = corpus_environment(case), workspace.project / case
+    can_link = original.stat().st_dev == workspace.project.stat().st_dev
+    subprocess.run(["cp", "-al" if can_link else "-a", original, copy], check=True)
+    return copy
+
+
 @pytest.mark.slow
 def test_real_jax_and_torch_xla_each_open_their_own(served):
-    prefix = served.project / "real"
-    original = corpus_environment("torch-xla-jax-tpu")
-    subprocess.run(
-        ["cp", "-al" if original.stat().st_dev == served.project.stat().st_dev else "-a", original, prefix], check=True
-    )
+    prefix = linked_copy(served, "torch-xla-jax-tpu")
     listed = runtime(served, "add", "--python", prefix)
     assert (listed["jax"]["release"], listed["torch-xla"]["release"]) == ("libtpu 0.0.23", "libtpu 0.0.21")
     run = functools.partial(served.run, *OFFLINE, prefix / "bin/python", "-c", PJRT_DEVICE="TPU")
@@ -292,3 +302,15 @@ def test_real_jax_and_torch_xla_each_open_their_own(served):
     assert served.check("--python", prefix, "--json", "-c", both).codes == [("error", "tpu-runtime")]
     listed = runtime(served, "add", "--shared", "--python", prefix)
     assert run(both).stdout == listed["torch-xla"]["library"] + "\n"
+
+
+@pytest.mark.slow
+def test_real_tensorflow_opens_its_own(served):
+    prefix = linked_copy(served, "stack-tensorflow")
+    for change in (["uninstall", "tensorflow"], ["install", "--no-deps", "--no-cache", "tensorflow-tpu==2.20.0"]):
+        subprocess.run([UV_FOLDER / "uv", "pip", *change, "-q", "--python", prefix], check=True)
+    listed = runtime(served, "add", "--python", prefix)["tensorflow-tpu"]
+    assert listed["release"] == "libtpu 0.0.24"
+    # The variable skips a lock that the whole machine shares. The import then aborts, for want of real functions.
+    done = served.run(*OFFLINE, prefix / "bin/python", "-c", "import tensorflow", TPU_LOAD_LIBRARY="1")
+    assert done.stdout == listed["library"] + "\n", done.stderr

@@ -8,6 +8,7 @@
 #include "files/path.h"
 #include "runtime/uv.h"
 #include "support/embedded.h"
+#include "support/subprocess.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -50,7 +51,13 @@ Result<void> sweep(const HookState& state) {
   return {};
 }
 
-Result<void> write_hook(const HookState& state) {
+/// Where Python may not write bytecode, it would compile the hook at every start. The hook works without this.
+void compile_hook(const Environment& environment, const std::string& folder) {
+  std::ignore = run_child({{environment.python.executable, "-IBS", "-m", "compileall", "-fql", folder}},
+                          std::chrono::seconds(30));
+}
+
+Result<void> write_hook(const Environment& environment, const HookState& state) {
   const std::string name(hook_name);
   const std::pair<std::string, std::string> files[] = {
       {join_path(state.folder, "choice.py"), std::string(embedded_file("hook/choice.py"))},
@@ -63,6 +70,7 @@ Result<void> write_hook(const HookState& state) {
   for (const auto& [path, contents] : files) {
     if (Result<void> written = write_file(path, contents); !written) return written;
   }
+  compile_hook(environment, state.folder);
   return {};
 }
 
@@ -98,7 +106,7 @@ class Addition {
       state_.assignments.push_back(std::move(*assignment));
     }
     std::ranges::sort(state_.assignments, {}, &Assignment::module);
-    return write_hook(state_).map([&] { return std::move(state_); });
+    return write_hook(environment_, state_).map([&] { return std::move(state_); });
   }
 
  private:
@@ -118,10 +126,10 @@ class Addition {
 
   Result<Assignment> provide(const Requirement& pin) {
     // A shared pin may be a range, and all who share it must get the same file.
+    if (request_.shared && shared_) return *shared_;
     const auto serves = [&](const Assignment& one) {
       return meets_pin(one.release, pin) && tree_.stat(state_.path_of(one)).kind == FileKind::file;
     };
-    if (request_.shared && shared_) return *shared_;
     const auto present = std::ranges::find_if(state_.assignments, serves);
     Result<Assignment> provided = present != state_.assignments.end() ? *present : install(pin);
     if (provided) shared_ = *provided;
@@ -205,7 +213,7 @@ Result<bool> remove_runtimes(const Tree& tree, const Environment& environment,
     return std::ranges::count(frameworks, one.module, &TpuFramework::module) != 0;
   });
   if (count == 0) return false;
-  const Result<void> written = state->assignments.empty() ? Result<void>() : write_hook(*state);
+  const Result<void> written = state->assignments.empty() ? Result<void>() : write_hook(environment, *state);
   return written.and_then([&] { return sweep(*state); }).map([] { return true; });
 }
 
