@@ -162,7 +162,7 @@ class LibrarySearch final : public NameSearch {
 
 }  // namespace
 
-std::unique_ptr<NameSearch> search_library(const Subject& subject, std::string name) {
+std::unique_ptr<NameSearch> search_library(const Subject& subject, const std::string& name) {
   return std::make_unique<LibrarySearch>(subject, name);
 }
 

@@ -76,7 +76,7 @@ class NameSearch {
 };
 
 std::unique_ptr<NameSearch> search_module(const Subject& subject, std::string name);
-std::unique_ptr<NameSearch> search_library(const Subject& subject, std::string name);
+std::unique_ptr<NameSearch> search_library(const Subject& subject, const std::string& name);
 std::unique_ptr<NameSearch> search_symbol(const Subject& subject, std::string name);
 
 /// A library or extension module in a distribution's list.

@@ -42,7 +42,7 @@ Result<std::string> find_command(const Tree& tree, const std::string& name, cons
   const std::optional<std::string> found = find_on_path(tree, machine, name);
   if (environment != nullptr) {
     const std::string folder(parent_path(environment->python.executable));
-    const std::string own = join_path(folder, name);
+    std::string own = join_path(folder, name);
     // The system's folder is on PATH already, where the user put it.
     const bool comes_first = environment->chosen_by != "PATH" || (found && contains(*found, "/shims/"));
     if (comes_first && is_program(tree, own) && found != own) {

@@ -184,7 +184,7 @@ Result<HookState> add_runtimes(const Tree& tree, const Machine& machine, const E
     if (const Result<void> sound = check_library(tree, request.library); !sound) return tl::unexpected(sound.error());
   }
   const FolderLock lock{std::string(parent_path(*folder))};
-  const Result<HookState> before = read_hook_state(tree, *folder);
+  Result<HookState> before = read_hook_state(tree, *folder);
   if (!before) return before;
   // A killed run may have left half of a runtime under its final name.
   if (const Result<void> swept = sweep(*before); !swept) return tl::unexpected(swept.error());

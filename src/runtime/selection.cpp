@@ -54,7 +54,8 @@ class Selector {
     if (variable && !variable->empty()) {
       std::string path = normal_path(join_path(machine_.working_directory, *variable));
       if (module != "jax" || is_file(path)) return {RuntimeRule::variable, std::move(path)};
-    } else if (const Assignment* assigned = hook_.find(module); assigned && is_file(hook_.path_of(*assigned))) {
+    } else if (const Assignment* assigned = hook_.find(module);
+               assigned != nullptr && is_file(hook_.path_of(*assigned))) {
       return {RuntimeRule::hook, hook_.path_of(*assigned)};
     }
     // An empty value stops torch_xla's search.
