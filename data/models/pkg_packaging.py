@@ -8,7 +8,7 @@ from _kilter import Any, accepts_version, compare_versions, parse_version
 __all__ = ["InvalidVersion", "Requirement", "Specifier", "SpecifierSet", "Version", "parse"]
 
 
-class InvalidVersion(ValueError):  # noqa: N818
+class InvalidVersion(ValueError):
     pass
 
 

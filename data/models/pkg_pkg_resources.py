@@ -10,7 +10,7 @@ from _kilter import Any, dirname, import_module, join, modules
 __all__ = ["DistributionNotFound", "declare_namespace", "get_distribution", "resource_filename"]
 
 
-class DistributionNotFound(Exception):  # noqa: N818
+class DistributionNotFound(Exception):
     pass
 
 

@@ -11,7 +11,7 @@ class OrderedDict(dict):  # type: ignore[type-arg]
     pass
 
 
-class defaultdict(dict):  # type: ignore[type-arg]  # noqa: N801
+class defaultdict(dict):  # type: ignore[type-arg]
     def __init__(self, default_factory: Any = None, /, *items: Any, **named_items: Any) -> None:
         self.default_factory = default_factory
         super().__init__(*items, **named_items)

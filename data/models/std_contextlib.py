@@ -7,7 +7,7 @@ from _kilter import Any, contextmanager
 __all__ = ["ExitStack", "contextmanager", "nullcontext", "suppress"]
 
 
-class nullcontext:  # noqa: N801
+class nullcontext:
     def __init__(self, enter_result: Any = None) -> None:
         self.enter_result = enter_result
 
@@ -18,7 +18,7 @@ class nullcontext:  # noqa: N801
         pass
 
 
-class suppress:  # noqa: N801
+class suppress:
     def __init__(self, *exceptions: Any) -> None:
         self._exceptions = exceptions
 

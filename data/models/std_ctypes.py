@@ -12,7 +12,9 @@ RTLD_GLOBAL = 0x100
 
 
 class CDLL:
-    def __init__(self, name: Any, mode: Any = DEFAULT_MODE, handle: Any = None, *flags: Any, **named_flags: Any) -> None:
+    def __init__(
+        self, name: Any, mode: Any = DEFAULT_MODE, handle: Any = None, *flags: Any, **named_flags: Any
+    ) -> None:
         self._name = name if name is None else _kilter.fspath(name)
         self._handle = _kilter.unknown_object()
         self._path = _kilter.dlopen(self._name, mode) if handle is None and name is not None else _kilter.unknown()
@@ -22,7 +24,7 @@ class CDLL:
 
 
 class LibraryLoader:
-    def LoadLibrary(self, name: Any) -> Any:  # noqa: N802
+    def LoadLibrary(self, name: Any) -> Any:
         return CDLL(name)
 
     __getitem__ = LoadLibrary

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from _kilter import Any
-from _kilter import match_files, parse_json as loads
+from _kilter import Any, match_files
+from _kilter import parse_json as loads
 
 __all__ = ["glob", "iglob", "load", "loads"]
 

@@ -9,7 +9,7 @@ from _kilter import identity as total_ordering
 __all__ = ["cache", "cached_property", "lru_cache", "partial", "reduce", "total_ordering", "update_wrapper", "wraps"]
 
 
-class partial:  # noqa: N801
+class partial:
     def __init__(self, function: Any, /, *arguments: Any, **keywords: Any) -> None:
         self.func = function
         self.args = arguments
@@ -37,7 +37,7 @@ def lru_cache(maxsize: Any = 128, typed: Any = False) -> Any:
 
 
 def reduce(function: Any, iterable: Any, *initial: Any) -> Any:
-    result, *items = *initial, *iterable
+    result, *items = [*initial, *iterable]
     for item in items:
         result = function(result, item)
     return result

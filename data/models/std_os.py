@@ -6,8 +6,9 @@ import _kilter
 from _kilter import Any, environ, fspath, isdir, isfile, join
 
 __all__ = [
-    "RTLD_DEEPBIND", "RTLD_GLOBAL", "RTLD_LAZY", "RTLD_LOCAL", "RTLD_NODELETE", "RTLD_NOLOAD", "RTLD_NOW", "access", "environ",
-    "fspath", "getcwd", "getenv", "listdir", "scandir",
+    "RTLD_DEEPBIND", "RTLD_GLOBAL", "RTLD_LAZY", "RTLD_LOCAL", "RTLD_NODELETE", "RTLD_NOLOAD", "RTLD_NOW", "_exit", "execl", "execlp", "execv", "execve", "execvp", "execvpe",
+    "access",
+    "environ", "fspath", "getcwd", "getenv", "listdir", "scandir",
 ]  # fmt: skip
 
 RTLD_LOCAL = 0
@@ -27,6 +28,13 @@ def access(path: Any, mode: Any) -> Any:
     if not _kilter.exists(path):
         return False
     return True if fspath(path) == environ.get("HOME") else _kilter.unknown()
+
+
+def _exit(*arguments: Any) -> None:
+    raise SystemExit
+
+
+execl = execlp = execv = execve = execvp = execvpe = _exit
 
 
 def getcwd() -> Any:

@@ -4,7 +4,19 @@ from __future__ import annotations
 
 import _kilter
 from _kilter import (
-    Any, abspath, basename, dirname, environ, exists, fspath, isdir, isfile, join, normpath, realpath, splitext,
+    Any,
+    abspath,
+    basename,
+    dirname,
+    environ,
+    exists,
+    fspath,
+    isdir,
+    isfile,
+    join,
+    normpath,
+    realpath,
+    splitext,
 )  # fmt: skip
 
 __all__ = [

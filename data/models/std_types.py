@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from _kilter import Any, FunctionType, ModuleType
-from _kilter import bind_method as MethodType  # noqa: N812
-from _kilter import identity as MappingProxyType  # noqa: N812
+from _kilter import bind_method as MethodType
+from _kilter import identity as MappingProxyType
 
 __all__ = ["FunctionType", "MappingProxyType", "MethodType", "ModuleType", "SimpleNamespace"]
 

@@ -1,10 +1,27 @@
 #include "checks/answers.h"
 
+#include <algorithm>
+
 #include "checks/import_failure.h"
 #include "checks/shadowing.h"
 #include "checks/swallowed.h"
+#include "support/text.h"
 
 namespace kilter {
+namespace {
+
+/// A notebook's own command that may install or reach what `error` lacks. Null if it has none.
+const std::string* command_that_may_mend(const Entry& entry, const Finding& error) {
+  if (!entry.notebook) return nullptr;
+  const auto found = std::ranges::find_if(entry.notebook->commands, [&](const std::string& command) {
+    const bool moves = command.starts_with("%cd") || command.starts_with("%env") || command.starts_with("%set_env");
+    const bool may_fetch = command.starts_with('!') || command.starts_with("%%") || command.starts_with("%run");
+    return moves || contains(command, "install") || (may_fetch && error.code == Code::missing_module);
+  });
+  return found != entry.notebook->commands.end() ? &*found : nullptr;
+}
+
+}  // namespace
 
 Answered Answerer::answer_alone(const Entry& entry) {
   imports::Process process(inquiry_.world, entry.folder);
@@ -12,21 +29,25 @@ Answered Answerer::answer_alone(const Entry& entry) {
   return describe(entry, process, outcome);
 }
 
-Answered Answerer::answer_shared(const Entry& entry) {
+Answered Answerer::answer_shared(const Entry& entry, FunctionRef<bool(const Finding&)> is_harmless) {
   std::unique_ptr<imports::Process>& process = shared_[entry.folder];
   const bool is_fresh = process == nullptr;
   if (is_fresh) process = std::make_unique<imports::Process>(inquiry_.world, entry.folder);
   const imports::Outcome outcome = entry.run(inquiry_, *process);
-  const bool stands = is_fresh || (outcome.failure == nullptr && !outcome.needs_fresh_process);
-  return stands ? describe(entry, *process, outcome) : answer_alone(entry);
+  if (is_fresh || (outcome.failure == nullptr && !outcome.needs_fresh_process)) return describe(entry, *process, outcome);
+  // Whether a module exists does not depend on what ran before.
+  if (!outcome.needs_fresh_process && outcome.failure->root().kind == imports::Failure::Kind::missing_module) {
+    if (Answered answered = describe(entry, *process, outcome); is_harmless(*answered.error)) return answered;
+  }
+  return answer_alone(entry);
 }
 
 Answered Answerer::describe(const Entry& entry, const imports::Process& process, const imports::Outcome& outcome) {
   Answered answered{.answer = {.question = entry.question}};
   Answer& answer = answered.answer;
-  for (const std::string_view file : process.module_files()) {
-    modules_.insert(hash_text(file));
-    if (list_files_) answer.module_files.emplace_back(file);
+  for (const std::string_view file : process.new_module_files()) modules_.insert(hash_text(file));
+  if (list_files_) {
+    for (const std::string_view file : process.module_files()) answer.module_files.emplace_back(file);
   }
   for (const std::string_view file : process.link_map().paths()) {
     libraries_.insert(hash_text(file));
@@ -38,6 +59,11 @@ Answered Answerer::describe(const Entry& entry, const imports::Process& process,
     Finding symptom = diagnose_import_failure(inquiry_, entry, *outcome.failure);
     answered.error = find_shadowing(inquiry_, entry, process, *outcome.failure, symptom).value_or(std::move(symptom));
     answered.error->affects = {entry.question};
+    if (const std::string* command = command_that_may_mend(entry, *answered.error)) {
+      answer.verdict = Verdict::undecided;
+      answer.undecided_because = {"what `" + *command + "` changes"};
+      answered.error->severity = Severity::warning;
+    }
     return answered;
   }
   answer.undecided_because = outcome.undecided;

@@ -9,6 +9,7 @@
 
 #include "checks/inquiry.h"
 #include "findings/report.h"
+#include "support/function_ref.h"
 
 namespace kilter {
 
@@ -28,8 +29,9 @@ class Answerer {
   Answerer(const Inquiry& inquiry, bool list_files) : inquiry_(inquiry), list_files_(list_files) {}
 
   Answered answer_alone(const Entry& entry);
-  /// Gives the same answer, but reuses the modules that earlier entries ran. A failure is confirmed alone.
-  Answered answer_shared(const Entry& entry);
+  /// Gives the same answer, but reuses the modules that earlier entries ran. A failure is confirmed alone, unless it is
+  /// a missing module and `is_harmless` says that it will be only a warning.
+  Answered answer_shared(const Entry& entry, FunctionRef<bool(const Finding&)> is_harmless = [](const Finding&) { return false; });
 
   /// Adds the answer and its findings.
   static void add_to(Report& report, Answered answered);

@@ -62,7 +62,7 @@ Finding diagnose_numpy_abi(const ImportCase& failed) {
     finding.advice.push_back(
         {{}, install_command(failed.subject.environment, {&failed.asker->name, 1}, InstallMode::upgrade)});
   }
-  failed.advise_install(finding, finding.advice.empty() ? "" : "Or go back to NumPy 1:", "numpy" + root.name);
+  failed.advise_install(finding, finding.advice.empty() ? "" : "Go back to NumPy 1 instead:", "numpy" + root.name);
   return finding;
 }
 
@@ -86,7 +86,7 @@ Finding diagnose_gencode(const ImportCase& failed, std::string_view runtime_file
   }
   if (is_old || wants_newer)
     failed.advise_install(finding,
-                          finding.advice.empty() ? "" : "Or go back to a runtime that accepts it:", finding.need->what);
+                          finding.advice.empty() ? "" : "Go back to a runtime that accepts it instead:", finding.need->what);
   return finding;
 }
 
@@ -143,10 +143,19 @@ Finding diagnose_raise(const ImportCase& failed) {
 Finding diagnose_unreadable_source(const ImportCase& failed) {
   const Failure& root = failed.root;
   const Distribution* owner = owner_of(failed.subject.environment, root.file);
-  Finding finding{.code = Code::damaged_file, .title = root.file + " cannot be read as Python", .cause = root.file};
+  // A file that differs from what was installed has been blamed already.
+  const bool is_unreadable = root.stack.empty() || root.stack.back().source->path != root.file;
+  Finding finding{.code = is_unreadable ? Code::damaged_file : Code::import_raises,
+                  .title = root.file + (is_unreadable ? " cannot be read" : " has a syntax error"),
+                  .cause = root.file};
   add_packages(finding, {owner});
-  finding.advice.push_back(owner != nullptr ? Advice{{}, reinstall_command(failed.subject.environment, *owner)}
-                                            : Advice{"Mend that file.", {}});
+  if (owner == nullptr) {
+    finding.advice.push_back({"Mend that file.", {}});
+  } else if (is_unreadable) {
+    finding.advice.push_back({{}, reinstall_command(failed.subject.environment, *owner)});
+  } else {
+    failed.advise_fit(finding, nullptr);
+  }
   return finding;
 }
 

@@ -12,6 +12,8 @@ namespace {
 constexpr uint64_t largest_file = uint64_t{256} << 20U;
 constexpr size_t most_files = 20'000;
 
+bool is_notebook(std::string_view path) { return to_lower(path).ends_with(".ipynb"); }
+
 bool is_identifier(std::string_view name) {
   const auto is_letter = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80;
@@ -39,29 +41,29 @@ Result<Entry> file_entry(const Inquiry& inquiry, const std::string& path, const 
   Result<std::string> text = tree.read(path);
   if (!text) return tl::unexpected(text.error());
   Entry entry{.question = spelling, .folder = std::string(parent_path(tree.real_path(path))), .label = path};
-  if (path.ends_with(".ipynb")) {
+  if (is_notebook(path)) {
     Result<syntax::NotebookCode> notebook = syntax::notebook_code(*text);
     if (!notebook) return fail(spelling + ": " + notebook.error().message);
     *text = notebook->source;
     entry.notebook = std::move(*notebook);
   }
   entry.code = std::move(*text);
-  return checked_for_syntax(inquiry, std::move(entry));
+  return entry;
 }
 
-/// A file inside a package cannot run as a script, so it is imported from the folder above the package.
+/// A file inside a package cannot run as a script, so it is imported from the folder above the outermost package.
 Entry as_member_of_package(const Tree& tree, Entry entry) {
-  std::string_view folder = parent_path(entry.label);
-  std::string_view stem = base_name(entry.label);
-  stem.remove_suffix(std::string_view(".py").size());
-  std::string module(stem == "__init__" ? "" : stem);
-  if (entry.notebook || stem == "__main__" || !is_identifier(stem)) return entry;
-  for (; is_identifier(base_name(folder)) && tree.kind(join_path(folder, "__init__.py")) == FileKind::file;
-       folder = parent_path(folder)) {
-    module = std::string(base_name(folder)) + (module.empty() ? "" : ".") + module;
+  if (entry.notebook) return entry;
+  std::string_view root;
+  for (std::string_view folder = parent_path(entry.label); is_identifier(base_name(folder)); folder = parent_path(folder)) {
+    if (tree.kind(join_path(folder, "__init__.py")) == FileKind::file) root = parent_path(folder);
   }
-  if (folder == parent_path(entry.label)) return entry;
-  return {.question = entry.question, .folder = std::string(folder), .label = "-c", .code = "import " + module};
+  const std::string_view stem = std::string_view(entry.label).substr(0, entry.label.size() - std::string_view(".py").size());
+  if (root.empty() || !is_identifier(base_name(stem))) return entry;
+  const std::string_view path = base_name(stem) == "__init__" ? parent_path(stem) : stem;
+  const std::string module = replace_all(trim(path.substr(root.size()), "/"), "/", ".");
+  if (base_name(stem) == "__main__") return {.question = entry.question, .folder = std::string(root), .module = module};
+  return {.question = entry.question, .folder = std::string(root), .label = "-c", .code = "import " + module};
 }
 
 bool holds_no_users_code(const Tree& tree, const std::string& folder) {
@@ -81,7 +83,7 @@ Result<void> add_folder(const Inquiry& inquiry, const std::string& folder, const
     if (item.kind == FileKind::directory && !holds_no_users_code(tree, path)) {
       if (Result<void> added = add_folder(inquiry, path, join_path(spelling, item.name), entries); !added) return added;
     }
-    const bool is_code = item.name.ends_with(".py") || item.name.ends_with(".ipynb");
+    const bool is_code = item.name.ends_with(".py") || is_notebook(item.name);
     // setup.py runs in a build environment of its own.
     if (item.kind != FileKind::file || !is_code || item.name.starts_with('.') || item.name == "setup.py") continue;
     if (entries.size() == most_files) return fail(spelling + " holds more than 20,000 scripts and notebooks");
@@ -129,7 +131,9 @@ Result<std::vector<Entry>> entries_of(const Inquiry& inquiry, const Question& qu
   }
   const std::string path = normal_path(join_path(working_directory, question.text));
   if (inquiry.subject.tree.kind(path) != FileKind::directory)
-    return file_entry(inquiry, path, question.text).map(alone);
+    {
+    return file_entry(inquiry, path, question.text).and_then([&](Entry entry) { return checked_for_syntax(inquiry, std::move(entry)); }).map(alone);
+  }
   std::vector<Entry> entries;
   if (Result<void> added = add_folder(inquiry, path, question.text, entries); !added)
     return tl::unexpected(added.error());

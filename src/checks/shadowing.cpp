@@ -85,12 +85,19 @@ bool works_without(const Subject& subject, const Entry& entry, const std::vector
   return entry.run(inquiry, process).failure == nullptr;
 }
 
+std::string python_path_without(const Subject& subject, const PathEntry& unwanted) {
+  std::vector<std::string> kept;
+  for (const PathEntry& entry : subject.environment.search_path) {
+    if (entry.origin == PathOrigin::python_path && &entry != &unwanted) kept.push_back(entry.path);
+  }
+  return kept.empty() ? "unset PYTHONPATH" : "export PYTHONPATH=" + shell_quote(join(kept, ":"));
+}
+
 Advice advise(const Subject& subject, const Rivals& rivals, const Distribution* winner) {
   if (rivals.winners_entry == nullptr)
     return {"Rename " + rivals.winners_path() + ", or start Python from another folder.", {}};
   switch (rivals.winners_entry->origin) {
-    case PathOrigin::python_path:
-      return {"Take " + rivals.winners_entry->path + " out of PYTHONPATH:", "unset PYTHONPATH"};
+    case PathOrigin::python_path: return {"Take " + rivals.winners_entry->path + " out of PYTHONPATH:", python_path_without(subject, *rivals.winners_entry)};
     case PathOrigin::user_site:
       return {"Keep the packages of your home folder out of this environment:", "export PYTHONNOUSERSITE=1"};
     default: break;
@@ -135,7 +142,6 @@ std::optional<Finding> find_shadowing(const Inquiry& inquiry, const Entry& entry
   all.resize(std::min(all.size(), most_tries));
   for (const Rivals& rivals : all) {
     std::vector<std::string> hidden{rivals.winners_path()};
-    if (hidden[0] == entry.label) continue;
     const Distribution* owner =
         rivals.winners_entry != nullptr ? owner_of(subject.environment, rivals.winner.file) : nullptr;
     if (owner != nullptr) hidden.push_back(owner->info_path);

@@ -135,7 +135,7 @@ void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report&
   subject.workers.when_idle(check_files);
 
   for (const Root& root : roots) {
-    Answered answered = answerer.answer_shared(Entry::of_code(root.code()));
+    Answered answered = answerer.answer_shared(Entry::of_code(root.code()), [&](const Finding& error) { return lacks_only_an_option(subject, root, error); });
     judge(subject, root, answered);
     Answerer::add_to(report, std::move(answered));
   }

@@ -10,6 +10,7 @@
 #include "loader/library.h"
 #include "support/memo.h"
 #include "support/text.h"
+#include "support/search.h"
 
 namespace kilter {
 namespace {
@@ -30,7 +31,7 @@ class SymbolPattern {
   }
 
   [[nodiscard]] bool may_be_in(std::string_view strings) const {
-    return memmem(strings.data(), strings.size(), clue_.data(), clue_.size()) != nullptr;
+    return holds_bytes(strings, clue_);
   }
 
   [[nodiscard]] bool matches(std::string_view symbol) const {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "support/search.h"
+
 // Checked reads from a file whose offsets cannot be trusted. Both supported architectures are little-endian.
 
 namespace kilter {
@@ -27,13 +29,6 @@ std::optional<Record> record_at(std::string_view bytes, uint64_t offset) {
 inline std::string_view string_at(std::string_view bytes, uint64_t offset) {
   const std::string_view rest = slice(bytes, offset);
   return rest.substr(0, rest.find('\0'));
-}
-
-/// Like `find`, but several times faster on large binary data.
-inline size_t find_bytes(std::string_view bytes, std::string_view wanted, size_t from = 0) {
-  if (from >= bytes.size()) return std::string_view::npos;
-  const void* found = memmem(bytes.data() + from, bytes.size() - from, wanted.data(), wanted.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - bytes.data();
 }
 
 /// An array of records, which need not be aligned. Past its end every record is all zeros.

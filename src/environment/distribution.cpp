@@ -9,6 +9,7 @@
 #include "environment/module_files.h"
 #include "files/path.h"
 #include "support/text.h"
+#include "support/search.h"
 
 namespace kilter {
 namespace {
@@ -55,7 +56,7 @@ Result<Record> parse_file_list(const Distribution& distribution, std::string_vie
 }
 
 bool holds_text(std::string_view text, std::string_view piece) {
-  return !text.empty() && memmem(text.data(), text.size(), piece.data(), piece.size()) != nullptr;
+  return !text.empty() && holds_bytes(text, piece);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "elf/elf_file.h"
 #include "flags/package.h"
+#include "support/search.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -15,8 +16,8 @@ std::string_view compiled_in(const FrameworkPackage& torch, std::string_view sta
   if (!file) return {};
   const std::string needle = std::string(1, '\0').append(start);
   for (const std::string_view data : file->constant_data()) {
-    const auto* found = static_cast<const char*>(memmem(data.data(), data.size(), needle.data(), needle.size()));
-    if (found != nullptr) return before(data.substr(static_cast<size_t>(found - data.data()) + 1), '\0');
+    const size_t found = find_bytes(data, needle);
+    if (found != std::string_view::npos) return before(data.substr(found + 1), '\0');
   }
   return {};
 }

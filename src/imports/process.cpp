@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+
 #include "files/path.h"
 #include "imports/evaluation/exceptions.h"
 #include "imports/evaluation/functions.h"
@@ -11,6 +13,7 @@
 #include "imports/modules/importing.h"
 #include "imports/modules/registry.h"
 #include "imports/modules/replay.h"
+#include "support/text.h"
 
 namespace kilter::imports {
 
@@ -26,6 +29,10 @@ struct Process::Start {
 namespace {
 
 void run_startup_code(State& state, Module& site) {
+  // Python has these before the script's folder is on the path, so no file there can take their place.
+  if (state.standard_may_be_shadowed) {
+    for (const std::string_view name : {"os", "io", "abc", "codecs", "encodings", "stat", "site"}) import_module(state, name, IfMissing::give_absent);
+  }
   for (const StartupLine& line : state.world.environment.startup_lines) {
     // These make the namespace packages of old setuptools by hand, which the import system does unaided.
     if (line.file.ends_with("-nspkg.pth")) continue;
@@ -35,6 +42,22 @@ void run_startup_code(State& state, Module& site) {
   for (const std::string_view name : {"sitecustomize", "usercustomize"})
     import_module(state, name, IfMissing::give_absent);
   state.exception = nullptr;
+}
+
+/// Whether `first_folder`, or one of PYTHONPATH, has a module of the same name as one of the standard library.
+bool shadows_standard_library(const World& world, std::string_view first_folder) {
+  const PythonInstallation& python = world.environment.python;
+  const auto shadows = [&](std::string_view folder) {
+    const Directory* listing = world.tree.list(folder);
+    return listing != nullptr && std::ranges::any_of(listing->entries(), [&](const DirectoryEntry& entry) {
+             const std::string_view name = before(entry.name, '.');
+             return locate_module(world.tree, python, python.standard_library, name).has_file() &&
+                    locate_module(world.tree, python, folder, name).has_file();
+           });
+  };
+  return shadows(first_folder) || std::ranges::any_of(world.environment.search_path, [&](const PathEntry& entry) {
+           return entry.origin == PathOrigin::python_path && shadows(entry.path);
+         });
 }
 
 void restore_list(State& state, const Name* name, const std::vector<Value>& items, bool open) {
@@ -87,6 +110,7 @@ Process::Process(const World& world, std::string_view first_path_entry)
                .link_map = std::make_unique<LinkMap>(world.libraries, world.environment.python.executable),
                .dlopen_flags = RTLD_NOW};
 
+  state.standard_may_be_shadowed = shadows_standard_library(world, absolute_path(state, first_path_entry));
   start_system(state);
   run_startup_code(state, site);
 
@@ -105,6 +129,7 @@ Process::~Process() = default;
 void Process::begin_question() {
   State& state = *state_;
   const World& world = state.world;
+  undo_bindings(state);
   state.run = {.number = state.run.number + 1,
                .link_map = std::make_unique<LinkMap>(world.libraries, world.environment.python.executable),
                .dlopen_flags = RTLD_NOW,
@@ -153,6 +178,12 @@ std::vector<std::string_view> Process::module_files() const {
     if (module->origin == Module::Origin::source || module->origin == Module::Origin::extension)
       files.emplace_back(module->file);
   }
+  return files;
+}
+
+std::vector<std::string_view> Process::new_module_files() const {
+  std::vector<std::string_view> files;
+  for (const Module* module : state_->run.new_modules) files.emplace_back(module->file);
   return files;
 }
 

@@ -32,6 +32,8 @@ class Process {
 
   /// Of the last question, in the order of loading.
   [[nodiscard]] std::vector<std::string_view> module_files() const;
+  /// Those that no earlier question ran.
+  [[nodiscard]] std::vector<std::string_view> new_module_files() const;
   [[nodiscard]] std::vector<std::string_view> top_level_modules() const;
   [[nodiscard]] const LinkMap& link_map() const;
   /// The question's own code, and then each module that it imported.

@@ -1,5 +1,6 @@
 #include "imports/source_cache.h"
 
+#include <tsl/robin_map.h>
 #include <tsl/robin_set.h>
 
 #include <atomic>
@@ -30,9 +31,11 @@ struct Reader {
 
 /// An import statement that is likely to run.
 struct Expected {
-  std::string folder;  // where a relative import starts; empty for an absolute one
+  std::string_view folder;  // where a relative import starts; empty for an absolute one
   std::string_view module;
   std::span<const Node> names;
+
+  [[nodiscard]] uint64_t key() const { return mix_hashes(hash_text(folder), hash_text(module)); }
 };
 
 void collect_imports(const Node& block, std::string_view folder, std::vector<Expected>& imports) {
@@ -46,7 +49,7 @@ void collect_imports(const Node& block, std::string_view folder, std::vector<Exp
       const size_t dots = std::min(module.find_first_not_of('.'), module.size());
       std::string_view start = dots == 0 ? std::string_view() : folder;
       for (size_t level = 1; level < dots; ++level) start = parent_path(start);
-      imports.push_back({std::string(start), module.substr(dots), statement.children_from(1)});
+      imports.push_back({start, module.substr(dots), statement.children_from(1)});
     }
   }
 }
@@ -115,7 +118,9 @@ class SourceCache::Store {
   Slot& slot_for(std::string_view key) {
     const uint64_t hash = hash_text(key);
     const std::scoped_lock lock(mutex_);
-    return slots_[hash];
+    Slot*& slot = slots_by_hash_[hash];
+    if (slot == nullptr) slot = &slots_.emplace_back();
+    return *slot;
   }
 
   template <typename Use>
@@ -167,33 +172,25 @@ class SourceCache::Store {
     if (!will_run || !workers_.any()) return;
     std::vector<Expected> imports;
     collect_imports(slot.source.parsed.block, parent_path(slot.source.path), imports);
+    // The interpreter leaves out most of what the standard library imports as a whole.
+    if (slot.source.role == Source::Role::standard) std::erase_if(imports, [](const Expected& import) { return import.names.empty(); });
     {
       const std::scoped_lock lock(mutex_);
       std::erase_if(imports, [this](const Expected& import) { return !is_news(import); });
     }
     // The last task queued runs first, so the workers walk the imports in the order that the interpreter will.
-    for (Expected& import : std::views::reverse(imports)) {
-      workers_.soon([this, import = std::move(import)] { read_ahead(import); });
+    for (const Expected& import : std::views::reverse(imports)) {
+      workers_.soon([this, import] { read_ahead(import); });
     }
   }
 
+  /// Whether no equal import has been queued. A package's names may be submodules, so they count too.
   bool is_news(const Expected& import) {
-    const uint64_t module = mix_hashes(hash_text(import.folder), hash_text(import.module));
-    if (read_modules_.contains(module)) return false;
-    // A package's names may be submodules, so it is never done with as a whole.
-    return import.names.empty() || !std::ranges::all_of(import.names, [&](const Node& alias) {
-             return read_modules_.contains(mix_hashes(module, alias[0].text->hash));
-           });
-  }
-
-  void remember(const Expected& import, bool is_package) {
-    const uint64_t module = mix_hashes(hash_text(import.folder), hash_text(import.module));
-    const std::scoped_lock lock(mutex_);
-    if (!is_package) {
-      read_modules_.insert(module);
-      return;
-    }
-    for (const Node& alias : import.names) read_modules_.insert(mix_hashes(module, alias[0].text->hash));
+    const uint64_t module = import.key();
+    if (plain_modules_.contains(module)) return false;
+    uint64_t statement = module;
+    for (const Node& alias : import.names) statement = mix_hashes(statement, alias[0].text->hash);
+    return queued_.insert(statement).second;
   }
 
   [[nodiscard]] Located locate(const std::string& folder, std::string_view name) const {
@@ -209,15 +206,17 @@ class SourceCache::Store {
 
   void read_ahead(const Expected& import) {
     std::vector<Located> files;
-    std::string folder = import.folder;
+    std::string folder(import.folder);
     if (!import.module.empty()) {
       for (const std::string_view part : split(import.module, '.')) {
         folder = files.emplace_back(locate(folder, part)).package_folder;
         if (folder.empty()) break;
       }
     }
-    remember(import, !folder.empty());
-    if (!folder.empty()) {
+    if (folder.empty()) {
+      const std::scoped_lock lock(mutex_);
+      plain_modules_.insert(import.key());
+    } else {
       for (const Node& alias : import.names) files.push_back(locate(folder, alias[0].text->text));
     }
     for (const Located& found : std::views::reverse(files)) {
@@ -232,9 +231,12 @@ class SourceCache::Store {
   const LibraryCache& libraries_;
   Workers& workers_;
   std::mutex mutex_;
-  std::unordered_map<uint64_t, Slot> slots_;
+  std::deque<Slot> slots_;
+  tsl::robin_map<uint64_t, Slot*> slots_by_hash_;
   std::unordered_map<std::thread::id, Reader> readers_;
-  tsl::robin_set<uint64_t> read_modules_;
+  tsl::robin_set<uint64_t> queued_;
+  /// The modules that have been read ahead and are no packages.
+  tsl::robin_set<uint64_t> plain_modules_;
 };
 
 SourceCache::SourceCache(const Tree& tree, const Environment& environment, const LibraryCache& libraries,

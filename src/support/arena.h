@@ -20,7 +20,7 @@ class Arena {
   /// Zeroed bytes, aligned to 8.
   void* allocate(size_t size) {
     size = (size + 7) & ~size_t{7};
-    if (size > static_cast<size_t>(end_ - next_)) grow(size);
+    if (std::cmp_greater(size, end_ - next_)) grow(size);
     used_ += size;
     return std::exchange(next_, next_ + size);
   }

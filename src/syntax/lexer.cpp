@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "syntax/lanes.h"
+#include "support/lanes.h"
 #include "syntax/unicode.h"
 
 namespace kilter::syntax {

@@ -3,7 +3,7 @@
 
 #include "support/text.h"
 #include "syntax/grammar.h"
-#include "syntax/lanes.h"
+#include "support/lanes.h"
 #include "syntax/unicode.h"
 
 namespace kilter::syntax {

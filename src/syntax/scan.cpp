@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "syntax/lanes.h"
+#include "support/lanes.h"
 
 namespace kilter::syntax {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "syntax/lanes.h"
+#include "support/lanes.h"
 
 // A body ends at the first line that is indented no further than its `def`, unless that line is inside a string or
 // brackets, or follows a backslash. Most lines are plainly indented further, so `Runner` passes them 48 bytes at a time

@@ -84,7 +84,7 @@ Value concatenated(State& state, Kind kind, std::initializer_list<Value> parts, 
 Value repeated(State& state, Value what, int64_t times) {
   constexpr int64_t most_times = 256;
   if (times > most_times) return unknown(Value::not_none);
-  if (what.is_sequence()) return concatenated(state, what.kind, {what}, times);
+  if (what.is_sequence() && what.sequence->size <= most_times) return concatenated(state, what.kind, {what}, times);
   if (!what.is_string() || what.view().size() > Heap::longest_string / most_times) return unknown(Value::not_none);
   std::string text;
   for (; times > 0; --times) text += what.view();
@@ -133,7 +133,10 @@ Value union_of_types(State& state, Value left, Value right) {
 }
 
 Value builtin_result(State& state, Op op, Value left, Value right) {
-  if (left.is_number() && right.is_number()) return number_result(op, left, right);
+  if (left.is_number() && right.is_number()) {
+    const Value result = number_result(op, left, right);
+    return result.is_unknown() ? state.risky(risk::other_error, Value::not_none) : result;
+  }
   const bool is_set_like = (left.is(Kind::set) || left.is(Kind::list)) && right.is_container();
   switch (op) {
     case Op::add:
@@ -221,6 +224,9 @@ Value apply_in_place(State& state, Op op, Value left, Value right) {
     if (right.is(Kind::dict)) write_entries(state, *left.dict, *right.dict);
     left.dict->open |= !right.is(Kind::dict);
     return left;
+  }
+  if (const Value method = special_method(left, op == Op::add ? "__iadd__"_name : "__ior__"_name); !method.is_absent()) {
+    return op == Op::add || op == Op::bit_or ? call_special(state, left, method, {right}) : state.risky(risk::anything);
   }
   const Value result = apply_binary(state, op, left, right);
   // The result stands in for the old object here, but other holders of that must not trust it.

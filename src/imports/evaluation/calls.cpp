@@ -1,6 +1,7 @@
 #include "imports/evaluation/calls.h"
 
 #include "imports/evaluation/attributes.h"
+#include "imports/evaluation/effects.h"
 #include "imports/evaluation/exceptions.h"
 #include "imports/evaluation/expressions.h"
 #include "imports/evaluation/functions.h"
@@ -8,6 +9,7 @@
 #include "imports/evaluation/items.h"
 #include "imports/evaluation/mutation.h"
 #include "imports/models/methods.h"
+#include "imports/modules/registry.h"
 #include "support/scoped.h"
 
 namespace kilter::imports {
@@ -62,6 +64,22 @@ bool is_harmless(const Name* method) {
     case "warning"_hash:
     case "filterwarnings"_hash:
     case "simplefilter"_hash: return true;
+    default: return false;
+  }
+}
+
+/// What a script calls to install, fetch or unpack its own dependencies, or to move to where they are.
+bool may_bring_modules(const Name* function) {
+  switch (function->hash) {
+    case "system"_hash:
+    case "run"_hash:
+    case "call"_hash:
+    case "check_call"_hash:
+    case "check_output"_hash:
+    case "Popen"_hash:
+    case "chdir"_hash:
+    case "extractall"_hash:
+    case "urlretrieve"_hash: return true;
     default: return false;
   }
 }
@@ -151,6 +169,9 @@ Value evaluate_call(State& state, const Node& node) {
   ArgumentList list(state);
   if (callee.raised() || !list.evaluate_all(node.children_from(1))) return raised();
   if (is_inert && callee.is_unknown()) return unknown(Value::standard);
+  if (is_standard && may_bring_modules(target[1].text) && state.checked_module().is_users) {
+    if (Sequence* search_path = sys_list(state, "path"_name)) search_path->open = true;
+  }
   if (is_builtin) return call_builtin_method(state, self, target[1].text, list.arguments());
   if (callee.is_unknown() && !self.is(Kind::class_)) escape(state, self);
   return call(state, callee, list.arguments());
@@ -216,6 +237,12 @@ Value call_unknown(State& state, Value callee, const Arguments& arguments) {
   const auto hand_over = [&](Value argument) {
     fact = state.facts.combine(fact, argument.fact);
     escape(state, argument);
+    // A callback may be run. A package's are nearly always decorated definitions, too many to look into.
+    const Value callback = argument.is(Kind::method) ? argument.pair->first : argument;
+    if (argument.is(Kind::method)) escape(state, argument.pair->second);
+    if (callback.is(Kind::function) && (callback.function->globals->owner->is_users || (is_standard && !arguments.keyword("target"_hash).is_absent()))) {
+      apply_effects(state, *callback.function, nullptr);
+    }
     if (is_standard) return;
     if (Module* module = argument.module(); module != nullptr && !module->is_standard) open_module(*module);
     if (argument.is(Kind::dict) && argument.dict->role == Dict::Role::modules) {

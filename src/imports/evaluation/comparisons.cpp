@@ -13,7 +13,8 @@ namespace {
 using syntax::Op;
 
 /// Containers may hold themselves.
-constexpr int deepest_comparison = 8;
+constexpr int deepest_comparison = 3;
+constexpr uint32_t longest_nested = 16;
 
 Truth identical(Value left, Value right) {
   if (right.is_unknown()) std::swap(left, right);
@@ -33,6 +34,8 @@ Truth plain_equals(Value left, Value right, int depth);
 Truth sequences_equal(const Sequence& left, const Sequence& right, int depth) {
   if (!left.exact() || !right.exact()) return Truth::unknown;
   if (left.size != right.size) return Truth::no;
+  // Containers may share their parts, so only short ones are compared in depth.
+  if (depth > 0 && left.size > longest_nested) return Truth::unknown;
   Truth all = Truth::yes;
   for (uint32_t i = 0; i < left.size && all != Truth::no; ++i) {
     const Truth one = plain_equals(left.data[i], right.data[i], depth + 1);
@@ -68,6 +71,7 @@ std::optional<std::weak_ordering> order_at_depth(Value left, Value right, int de
   if (left.is_number() && right.is_number()) return std::weak_order(left.number(), right.number());
   if (left.kind != right.kind || depth > deepest_comparison) return std::nullopt;
   if (left.is_string()) return left.view() <=> right.view();
+  if (left.is_sequence() && depth > 0 && left.sequence->size > longest_nested) return std::nullopt;
   if (!left.is_sequence() || !left.sequence->exact() || !right.sequence->exact()) return std::nullopt;
   for (uint32_t i = 0; i < std::min(left.sequence->size, right.sequence->size); ++i) {
     const auto part = order_at_depth(left.sequence->data[i], right.sequence->data[i], depth + 1);

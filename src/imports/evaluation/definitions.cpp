@@ -126,7 +126,7 @@ Flow run_class_body(State& state, const Node& statement, Class& type) {
               .class_ = &type,
               .guard = outer.guard};
   const Scoped current(state.frame, &frame);
-  state.heap.reserve(type.attributes, statement[3].size + 2);
+  state.heap.reserve(type.attributes, statement[3].size + 3);
   state.heap.put(type.attributes, "__module__"_name, outer.globals->get("__name__"_hash).or_else(unknown()));
   state.heap.put(type.attributes, "__doc__"_name, unknown());
   return run_block(state, statement[3]);

@@ -29,6 +29,13 @@ bool is_internal_error(const State& state, const Class* type) {
          inherits(type, types.attribute_error);
 }
 
+bool may_be_clean_exit(const State& state, const Instance& exception) {
+  if (exception.type != state.types.system_exit) return false;
+  const Value arguments = exception.attributes->get("args"_hash);
+  const Value status = arguments.is(Kind::tuple) && arguments.sequence->size > 0 ? arguments.sequence->data[0] : none();
+  return !status.is_string() && (!status.is_integer() || status.integer == 0);
+}
+
 /// A function of another package that has nothing left in it but this `raise`.
 bool only_raises(const Frame& frame) {
   if (frame.function == nullptr || frame.function->owner != nullptr || frame.guard.distance == 0) return false;
@@ -93,7 +100,7 @@ Value raise_because_of(State& state, Class* type, Value culprit, std::string_vie
 Value raise_explicitly(State& state, Instance* exception, FactId message_facts) {
   state.exception = exception;
   state.last_raise = {state.frame->source, state.frame->offset};
-  if (exception->failure != nullptr) return raised();
+  if (exception->failure != nullptr || may_be_clean_exit(state, *exception)) return raised();
   const Instance* handled = state.active.handling;
   const Failure* context = handled != nullptr && state.frame->handlers > 0 ? handled->failure : nullptr;
   const std::optional<FactId> fact = grounds(state, exception->type);

@@ -125,6 +125,16 @@ Value evaluate_subscript(State& state, const Node& node) {
   return index.raised() ? index : get_item(state, container, index);
 }
 
+/// What an annotation is worth matters to nothing, but the attributes that it reads must exist.
+Value read_attributes(State& state, const Node& node) {
+  if (node.is(NodeKind::attribute)) return evaluate(state, node);
+  const bool has_parts = node.is(NodeKind::subscript) || node.is(NodeKind::tuple) || node.is(NodeKind::list) || node.is(NodeKind::binary);
+  for (const Node& part : has_parts ? node.children() : std::span<const Node>()) {
+    if (read_attributes(state, part).raised()) return raised();
+  }
+  return none();
+}
+
 Value evaluate_yield(State& state, const Node& node) {
   const Value value = node[0].present() ? evaluate(state, node[0]) : none();
   const Frame& frame = *state.frame;
@@ -213,7 +223,8 @@ Value evaluate_annotation(State& state, const Node& node) {
       state.python_minor() >= first_with_lazy_annotations) {
     return none();
   }
-  return evaluate(state, node);
+  // Before 3.10, subscripts and unions of classes can fail too.
+  return state.python_minor() < 10 ? evaluate(state, node) : read_attributes(state, node);
 }
 
 std::optional<Slice> evaluate_slice(State& state, const Node& node) {

@@ -150,7 +150,7 @@ Value run_body(State& state, Function& function, Scope& scope, const FunctionRef
     if (body != nullptr) {
       result = result_of(state, frame, run_block(state, body->block));
     } else {
-      const bool spent = !frame.sets_budgets && ++state.active.steps > state.active.deadline;
+      const bool spent = ++state.active.steps > state.active.deadline && !frame.sets_budgets;
       result = spent ? abandon(state) : evaluate(state, (*function.node)[1]);
     }
   }
@@ -241,7 +241,10 @@ const syntax::Body* body_of(const State& state, const Function& function) {
 }
 
 Value call_function(State& state, Function& function, const Arguments& arguments) {
-  if (function.node->op == Op::async) return call_unknown(state, standard_object(), arguments);
+  if (function.node->op == Op::async) {
+    skip_function(state, function, arguments);
+    return standard_object();
+  }
   const OwnedScope scope(state.heap, function.closure);
   if (!bind_parameters(state, function, arguments, scope->variables)) return raise_misfit(state, function, arguments);
   return run_function(state, function, *scope, nullptr);

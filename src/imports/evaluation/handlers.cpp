@@ -38,7 +38,7 @@ Truth matches(const State& state, const Instance& exception, Value types) {
   if (!types.is(Kind::tuple)) return Truth::unknown;
   Truth any = types.sequence->exact() ? Truth::no : Truth::unknown;
   for (const Value type : types.sequence->items()) {
-    const Truth one = matches(state, exception, type);
+    const Truth one = matches(state, exception, type.is(Kind::class_) ? type : unknown());
     if (one == Truth::yes) return one;
     if (one == Truth::unknown) any = one;
   }
@@ -49,7 +49,7 @@ uint8_t risks_handled(const State& state, Value types) {
   if (types.is(Kind::class_)) return risk_of(state, types.class_);
   if (!types.is(Kind::tuple)) return risk::anything;
   uint8_t risks = 0;
-  for (const Value type : types.sequence->items()) risks |= risks_handled(state, type);
+  for (const Value type : types.sequence->items()) risks |= risks_handled(state, type.is(Kind::class_) ? type : unknown());
   return risks;
 }
 

@@ -113,12 +113,16 @@ Truth derives_from(const Class& type, const Class& base) {
   return type.has_unknown_base || !base.metaclass.is_absent() ? Truth::unknown : Truth::no;
 }
 
+bool is_flat(Value classes) {
+  return classes.is(Kind::tuple) && std::ranges::none_of(classes.sequence->items(), &Value::is_sequence);
+}
+
 Truth any_class(Value classes, FunctionRef<Truth(const Class&)> holds) {
   if (classes.is(Kind::class_)) return holds(*classes.class_);
   if (!classes.is(Kind::tuple)) return Truth::unknown;
   Truth any = classes.sequence->exact() ? Truth::no : Truth::unknown;
   for (const Value one : classes.sequence->items()) {
-    const Truth result = any_class(one, holds);
+    const Truth result = one.is(Kind::class_) || is_flat(one) ? any_class(one, holds) : Truth::unknown;
     if (result == Truth::yes) return result;
     if (result == Truth::unknown) any = result;
   }

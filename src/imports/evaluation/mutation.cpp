@@ -60,9 +60,11 @@ void write_entry(State& state, Dict& dict, uint64_t hash, Value key, Value value
   // A variable of the environment outlives the module that sets it, so the whole path to here counts.
   const bool uncertain = dict.role == Dict::Role::variables ? !state.certain() : state.uncertain_for(dict);
   if (uncertain) value = join(dict.get(hash), value);
+  if (dict.owner != nullptr || dict.role == Dict::Role::modules) note_binding(state, dict, key, value);
   state.heap.put(dict, hash, key, value);
   if ((dict.owner != nullptr && dict.owner->source != nullptr) || dict.role == Dict::Role::modules) note_progress(state);
   if (dict.role == Dict::Role::variables && key.is_string()) {
+    ++state.revision;
     record_event(state, {.kind = Event::Kind::set_variable, .name = key.text, .value = value});
   }
 }

@@ -55,6 +55,10 @@ struct Run {
   /// Top-level packages that loaded a library, or defined a module, under a name that is not known.
   tsl::robin_set<uint64_t> unknown_loads;
   std::vector<const Module*> modules;
+  /// Those of them that no earlier question ran.
+  std::vector<const Module*> new_modules;
+  /// The names that one package has added to another, or to `sys.modules` for another.
+  std::vector<Event> foreign_bindings;
   /// The functions that the user's own code has defined.
   std::vector<Function*> users_functions;
   /// Those that never ran are being tried with unknown arguments, for what they would fail on.
@@ -114,6 +118,10 @@ struct State {
   tsl::robin_map<const Module*, std::vector<Function*>> binders;
   /// For a pair of top-level packages, whether the first declares a version of the second that is not installed.
   tsl::robin_map<uint64_t, bool> broken_requirements;
+  /// For a finder and a top-level package, how many of its submodules the finder has declined in a row.
+  tsl::robin_map<uint64_t, uint32_t> declined;
+  /// Whether a file of the user's might be imported in place of a module of the standard library.
+  bool standard_may_be_shadowed = false;
   /// Attributes that were set on something unknown, which may have been any module.
   tsl::robin_set<uint64_t> stray_attributes;
   /// Top-level packages that put a module into `sys.modules` under a name that is not known.

@@ -26,7 +26,8 @@ bool unpack(State& state, const Node& target, Value value, Dict* into) {
   const std::span<const Node> targets = target.children();
   const Sequence* sequence = consume(state, value);
   if (sequence == nullptr) return false;
-  const std::span<const Value> items = sequence->items();
+  // A target may be an element of the list that is being unpacked.
+  const std::span<const Value> items = (value.is(Kind::list) ? state.heap.sequence(Kind::tuple, sequence->items()).sequence : sequence)->items();
   const auto star = std::ranges::find_if(targets, [](const Node& node) { return node.is(NodeKind::starred); });
   const bool fits = star == targets.end() ? items.size() == targets.size() : items.size() + 1 >= targets.size();
   if (!sequence->exact()) {

@@ -182,7 +182,7 @@ Value run_set_method(Call& call, Value self, const Name* name) {
   State& state = call.state;
   Dict& set = *self.dict;
   const auto combined = [&](Op op) {
-    Value result = self;
+    Value result = run_builtin_method(call, self, "copy"_name);
     for (size_t i = 0; i < call.size() && !result.raised(); ++i) {
       const Value other = convert(state, Kind::set, {call.arguments.positional.subspan(i, 1)});
       result = other.raised() ? other : apply_binary(state, op, result, other);
@@ -192,6 +192,8 @@ Value run_set_method(Call& call, Value self, const Name* name) {
   switch (name->hash) {
     case "add"_hash: write_key(state, set, call[0], none()); return none();
     case "remove"_hash:
+      if (!read_key(state, set, call[0]).is(Kind::none)) state.active.risks |= risk::other_error;
+      [[fallthrough]];
     case "discard"_hash: write_key(state, set, call[0], absent()); return none();
     case "update"_hash:
       for (const Value more : call.arguments.positional) {

@@ -76,8 +76,9 @@ Value extreme(Call& call, bool greatest) {
       consume(state, call.size() == 1 ? call[0] : state.heap.sequence(Kind::list, call.arguments.positional));
   const Sequence* sorted = items != nullptr ? sorted_items(call, *items) : nullptr;
   if (sorted == nullptr) return raised();
-  // Of equal items `max` gives the first, which only a key can tell from the last.
-  const bool may_tie = greatest && !call.arguments.keywords.empty();
+  // Of equal items, such as 1 and True, `max` gives the first.
+  const std::span<const Value> ranked = sorted->items();
+  const bool may_tie = greatest && ranked.size() > 1 && (!call.arguments.keywords.empty() || ranked.back().kind != ranked[ranked.size() - 2].kind);
   if (!sorted->exact() || sorted->size == 0 || may_tie) return state.risky(risk::other_error);
   return greatest ? sorted->items().back() : sorted->items().front();
 }

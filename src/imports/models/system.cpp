@@ -9,9 +9,9 @@ namespace kilter::imports {
 namespace {
 
 constexpr std::string_view unmodelled_builtins =
-    "Ellipsis abs aiter anext ascii bin breakpoint bytearray chr complex copyright credits divmod exit format hash "
+    "Ellipsis abs aiter anext ascii bin breakpoint bytearray chr complex copyright credits divmod format hash "
     "help "
-    "hex id input license memoryview oct ord pow print quit round slice sum __build_class__ __builtins__ __cached__";
+    "hex id input license memoryview oct ord pow print round slice sum __build_class__ __builtins__ __cached__";
 
 Module* make_system_module(State& state, const Name* name) {
   Module* module = make_module(state, state.types.module, name);
@@ -125,6 +125,7 @@ void start_system(State& state) {
   state.file_loader = model_member(state, "std_importlib", "SourceFileLoader"_name).class_;
   state.sys->model = find_model(state, "sys");
   apply_model(state, *state.sys);
+  for (const Name* name : {"exit"_name, "quit"_name}) state.heap.put(*state.builtins, name, state.sys->attributes->get("exit"_hash));
   const auto finder = [&](const Name* name) { return model_member(state, "std_importlib", name); };
   state.heap.put(
       *state.sys->attributes, "meta_path"_name,

@@ -6,7 +6,7 @@
 #include "imports/modules/importing.h"
 #include "imports/modules/spelling.h"
 #include "loader/extension_facts.h"
-#include "support/text.h"
+#include "support/search.h"
 
 namespace kilter::imports {
 namespace {
@@ -23,7 +23,7 @@ bool standard_source_lacks(const State& state, const Module& module, std::string
   const bool is_constant = std::ranges::none_of(name.substr(0, 2), [](char letter) { return letter >= 'a' && letter <= 'z'; });
   if (is_constant || name.starts_with('_') || module.source == nullptr) return false;
   const std::string text = state.world.sources.text_of(*module.source);
-  return !quotes_name(text, name) && !contains(text, "global " + std::string(name));
+  return !quotes_name(text, name) && !holds_bytes(text, "global " + std::string(name));
 }
 
 /// The module's functions whose text shows that they might bind a name in it.
@@ -37,7 +37,7 @@ const std::vector<Function*>& binders_of(State& state, const Module& module) {
     const syntax::DeferredBody& place = *(*function->node)[4].deferred;
     const std::string_view body =
         std::string_view(text).substr(std::min<size_t>(place.begin, text.size()), place.end - place.begin);
-    const bool may_bind = contains(body, "global") || contains(body, "setattr(") || contains(body, "sys.modules");
+    const bool may_bind = holds_bytes(body, "global") || holds_bytes(body, "setattr(") || holds_bytes(body, "sys.modules");
     if (may_bind && function->name()->hash != "__getattr__"_hash) binders.push_back(function);
   }
   return state.binders[&module] = std::move(binders);
@@ -59,7 +59,7 @@ bool uncalled_function_binds(State& state, const Module& module, const Name* nam
 
 bool quotes_name(std::string_view text, std::string_view name) {
   const std::string word(name);
-  return contains(text, "'" + word + "'") || contains(text, '"' + word + '"');
+  return holds_bytes(text, "'" + word + "'") || holds_bytes(text, '"' + word + '"');
 }
 
 bool proves_absence(State& state, const Module& module, const Name* name) {

@@ -22,7 +22,7 @@ Value import_named(State& state, std::string_view name) {
   if (name == "_kilter" && state.frame->is_model()) return value_of(state.primitives);
   const Value module = name.empty() ? state.risky(risk::import_error, Value::maybe) : import_module(state, name);
   if (module.is_unknown() && module.has(Value::maybe))
-    note_undecided(state, "whether there is a module " + std::string(name));
+    note_undecided(state, name.empty() ? "which package a relative import starts from" : "whether there is a module " + std::string(name));
   return module.raised() ? module : module.plain();
 }
 
@@ -45,6 +45,16 @@ Value import_by_hook(State& state, std::string_view spelling, std::span<const No
   return names.empty() ? unknown() : module;
 }
 
+/// The standard library is consistent with itself, and its functions are not followed. So where one of its modules
+/// imports another as a whole, that need not run, unless it has a model or a user's file could take its place.
+bool is_of_no_consequence(const State& state, std::string_view name) {
+  if (!state.frame->is_standard() || state.standard_may_be_shadowed || name.starts_with('_')) return false;
+  const PythonInstallation& python = state.world.environment.python;
+  const std::string_view top = before(name, '.');
+  return state.modules->find(hash_text(top)) == nullptr && !state.model_names.contains(hash_text(top)) &&
+         locate_module(state.world.tree, python, python.standard_library, top).kind == Located::Kind::source;
+}
+
 /// A `lazy import` fails only at first use, which may never come.
 Flow run_lazily(State& state, const Node& statement, FunctionRef<Flow()> import) {
   if (statement.op != syntax::Op::lazy) return import();
@@ -57,7 +67,7 @@ Flow run_lazily(State& state, const Node& statement, FunctionRef<Flow()> import)
 Flow import_aliases(State& state, const Node& statement) {
   for (const Node& alias : statement.children()) {
     const std::string_view name = alias[0].text->text;
-    Value module = import_by_hook(state, name, {});
+    Value module = is_of_no_consequence(state, name) ? standard_object() : import_by_hook(state, name, {});
     const bool is_hooked = !module.is_absent();
     if (!is_hooked) module = import_named(state, name);
     const std::string_view top = before(name, '.');
@@ -115,7 +125,6 @@ Flow import_star(State& state, Value value) {
       !all.has(Value::maybe)) {
     return Flow::next;
   }
-  state.heap.reserve(variables, variables.used + names.live);
   for (const Dict::Entry& entry : names.entries()) {
     if (entry.value.is_marker() || !entry.key.is_string()) continue;
     // An `__all__` that is not known may list private names too.

@@ -45,6 +45,13 @@ bool is_users_file(const State& state, std::string_view file) {
          std::ranges::none_of(state.world.environment.search_path, holds_file);
 }
 
+/// About how many names the module's own statements bind, so that its namespace need not grow step by step.
+uint32_t count_bindings(const syntax::Node& block) {
+  uint32_t count = block.size;
+  for (const syntax::Node& statement : block.children()) count += statement.is(syntax::NodeKind::import_from) ? statement.size - 2 : 0;
+  return count;
+}
+
 Value raise_unfit_source(State& state, const Source& source) {
   if (!source.read_error.empty()) {
     return raise_proven(state, state.types.os_error,
@@ -91,12 +98,12 @@ Value raise_again(State& state, Module& module) {
   return raised();
 }
 
-/// Python runs a module that failed again each time. Only a change to the libraries or paths could make that differ.
+/// Python runs a module that failed again each time. Only a change to the libraries, paths or variables could make that differ.
 bool deserves_retry(const State& state, const Module& module) {
   constexpr uint8_t most_attempts = 2;
   const Failure::Kind kind = module.exception->failure->root().kind;
   if (module.origin == Module::Origin::extension) return true;
-  return (kind == Failure::Kind::load || kind == Failure::Kind::missing_module) && module.attempts < most_attempts &&
+  return (kind == Failure::Kind::load || kind == Failure::Kind::missing_module || kind == Failure::Kind::raised) && module.attempts < most_attempts &&
          module.failed_at_revision != state.revision && module.imported_in == state.run.number;
 }
 
@@ -148,6 +155,10 @@ void forget_standard_state(Module& module) {
   for (Dict::Entry& entry : module.attributes->entries()) {
     if (entry.value.is_marker() || !entry.key.is_string() || entry.key.view().starts_with("__")) continue;
     if (entry.value.is(Kind::none)) entry.value = unknown(Value::standard);
+    // A test double changes what it is given, as none of the rest does.
+    if (module.top_package() == "unittest" && entry.value.module() == nullptr) entry.value = unknown(Value::truthy | Value::not_none);
+    const bool is_constant = std::ranges::none_of(entry.key.view(), ::islower);
+    if (is_constant && entry.value.is_table() && entry.value.dict->live > 0) continue;
     const bool is_plain = entry.value.is_table() && entry.value.dict->role == Dict::Role::plain;
     if (is_plain || (entry.value.is(Kind::list) && entry.value.sequence->size == 0)) entry.value.object->open = true;
   }
@@ -228,6 +239,7 @@ Value run_source(State& state, Module& module, const Source& source) {
   if (source.syntax_error || !source.read_error.empty() || is_too_new) return raise_unfit_source(state, source);
   module.source = &source;
   module.is_standard = source.role != Source::Role::package;
+  state.heap.reserve(*module.attributes, module.attributes->used + count_bindings(source.parsed.block));
   module.holds_versions = contains(after_last(module.name->text, '.'), "version");
   Frame frame{.caller = state.frame, .source = &source, .globals = module.attributes, .variables = module.attributes};
   const Scoped current(state.frame, &frame);

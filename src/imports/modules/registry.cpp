@@ -18,7 +18,7 @@ bool is_standard_name(const State& state, std::string_view name) {
 }  // namespace
 
 Module* make_module(State& state, Class* type, const Name* name) {
-  constexpr uint32_t usual_size = 32;
+  constexpr uint32_t usual_size = 8;
   Module* module = state.heap.module(type, name);
   Dict& attributes = *module->attributes;
   state.heap.reserve(attributes, usual_size);

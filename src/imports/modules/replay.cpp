@@ -5,6 +5,7 @@
 #include "imports/modules/libraries.h"
 #include "imports/modules/registry.h"
 #include "imports/rules/conflicts.h"
+#include "support/text.h"
 
 namespace kilter::imports {
 namespace {
@@ -14,6 +15,10 @@ void replay_insertion(State& state, const Event& event, bool certain) {
   const auto is_same = [&](Value item) { return key_hash(item) && key_hash(item) == key_hash(event.value); };
   if (list == nullptr || std::ranges::any_of(list->items(), is_same)) return;
   state.heap.insert(*list, event.in_front ? 0 : list->size, event.value.with(certain ? 0 : Value::maybe));
+}
+
+Dict& namespace_of(const State& state, const Event& binding) {
+  return binding.module != nullptr ? *binding.module->attributes : *state.modules;
 }
 
 void replay_event(State& state, const Event& event, bool certain) {
@@ -26,6 +31,11 @@ void replay_event(State& state, const Event& event, bool certain) {
     case Event::Kind::set_variable:
       state.heap.put(*state.variables, event.name,
                      certain ? event.value : join(state.variables->get(event.name), event.value));
+      break;
+    case Event::Kind::bind:
+      if (!namespace_of(state, event).get(event.name).is_absent()) break;
+      state.heap.put(namespace_of(state, event), event.name, event.value);
+      state.run.foreign_bindings.push_back(event);
       break;
     case Event::Kind::add_path:
     case Event::Kind::add_finder: replay_insertion(state, event, certain); break;
@@ -54,10 +64,32 @@ void note_insertion(State& state, const Sequence& list, size_t position, Value i
                        .value = item});
 }
 
+void note_binding(State& state, Dict& names, Value key, Value value) {
+  if (!key.is_string() || value.is_absent() || state.frame->source->role != Source::Role::package || !names.get(key.text).is_absent()) return;
+  Module* target = names.owner;
+  if (target != nullptr && (target->source == nullptr || target->status != Module::Status::ready)) return;
+  const std::string_view package = target != nullptr ? target->top_package() : before(key.view(), '.');
+  if (package == state.checked_module().top_package()) return;
+  const Event event{.kind = Event::Kind::bind, .module = target, .name = key.text, .value = value};
+  record_event(state, event);
+  state.run.foreign_bindings.push_back(event);
+}
+
+void undo_bindings(State& state) {
+  for (const Event& binding : state.run.foreign_bindings) {
+    // A module that one package loads by hand for another is still the real one.
+    const Module* module = namespace_of(state, binding).get(binding.name).module();
+    const bool is_real = module != nullptr && module->source != nullptr && module->name->text.ends_with(binding.name->text) &&
+                         (binding.module != nullptr || *module->name == *binding.name);
+    if (!is_real) state.heap.put(namespace_of(state, binding), binding.name, absent());
+  }
+}
+
 void note_first_import(State& state, Module& module) {
   module.imported_in = state.run.number;
   if (state.certain()) module.certain_in = state.run.number;
   state.run.modules.push_back(&module);
+  state.run.new_modules.push_back(&module);
 }
 
 void note_import(State& state, Module& module) {

@@ -11,6 +11,10 @@ namespace kilter::imports {
 void record_event(State& state, Event event);
 /// Records the insertion if `list` is `sys.path` or `sys.meta_path`.
 void note_insertion(State& state, const Sequence& list, size_t position, Value item);
+/// Records a write that is about to add a name to another package's module, or to `sys.modules` for another package.
+void note_binding(State& state, Dict& names, Value key, Value value);
+/// Takes back those of the last question.
+void undo_bindings(State& state);
 
 /// Records that the running module imports one that has already run, and replays that if this question has not.
 void note_import(State& state, Module& module);

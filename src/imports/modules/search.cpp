@@ -10,6 +10,7 @@
 #include "imports/modules/registry.h"
 #include "support/scoped.h"
 #include "support/text.h"
+#include "support/search.h"
 
 namespace kilter::imports {
 namespace {
@@ -50,10 +51,39 @@ bool is_model_class(Value finder, uint64_t name) {
   return finder.is(Kind::class_) && finder.class_->name->hash == name;
 }
 
+/// Most finders are there for one or two names. One that has declined a package's submodules time after time is
+/// asked about another only when nothing else has it.
+enum class Finders : uint8_t { eager, reluctant };
+
+Found ask_finders(State& state, const Name* name, Value path, Finders which, bool& unsure) {
+  constexpr uint32_t most_declined = 4;
+  const Sequence* finders = sys_list(state, "meta_path"_name);
+  unsure |= finders == nullptr || finders->open;
+  bool asked_path = which == Finders::reluctant;
+  // A finder may change the list.
+  for (uint32_t i = 0; !asked_path || (finders != nullptr && i < finders->size); ++i) {
+    const Value finder = finders != nullptr && i < finders->size ? finders->data[i].plain() : absent();
+    if (is_model_class(finder, "BuiltinImporter"_hash) || is_model_class(finder, "FrozenImporter"_hash)) continue;
+    const bool is_path_finder = finder.is_absent() || is_model_class(finder, "PathFinder"_hash);
+    const bool is_counted = finder.is(Kind::instance) && !path.is(Kind::none);
+    const uint64_t key = is_counted ? mix_hashes(finder.object->birth, hash_text(before(name->text, '.'))) : 0;
+    const bool is_reluctant = is_counted && state.declined[key] >= most_declined;
+    if (is_reluctant != (which == Finders::reluctant)) continue;
+    asked_path |= is_path_finder;
+    Found found = is_path_finder ? find_on_path(state, name, path) : ask(state, "ask_finder"_name, {finder, string(name), path});
+    if (is_counted) state.declined[key] = found.kind > Found::Kind::unsure ? 0 : state.declined[key] + 1;
+    if (found.kind > Found::Kind::unsure) return found;
+    unsure |= found.kind == Found::Kind::unsure && (is_path_finder || may_serve(state, finder, name->text));
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string absolute_path(const State& state, std::string_view path) {
-  return normal_path(join_path(state.world.machine.working_directory, path));
+  const bool is_normal = path.starts_with('/') && !path.ends_with('/') && !holds_bytes(path, "/..") &&
+                         !holds_bytes(path, "/./") && !holds_bytes(path, "//") && !path.ends_with("/.");
+  return is_normal ? std::string(path) : normal_path(join_path(state.world.machine.working_directory, path));
 }
 
 Found find_on_path(State& state, const Name* name, Value path) {
@@ -70,13 +100,13 @@ Found find_on_path(State& state, const Name* name, Value path) {
     unsure |= entry.is_unknown();
     if (!entry.is_string()) continue;
     const std::string folder = absolute_path(state, entry.view());
-    if (world.tree.list(folder) == nullptr) {
+    Located located = locate_module(world.tree, world.environment.python, folder, after_last(name->text, '.'));
+    if (located.kind == Located::Kind::nothing && world.tree.list(folder) == nullptr) {
       Found found = find_in_other_entry(state, name, entry, world.tree.kind(folder));
       if (found.kind == Found::Kind::spec || found.kind == Found::Kind::raised) return found;
       unsure |= found.kind == Found::Kind::unsure;
       continue;
     }
-    Located located = locate_module(world.tree, world.environment.python, folder, after_last(name->text, '.'));
     if (located.kind == Located::Kind::namespace_portion) portions.push_back(located.package_folder);
     if (!located.has_file()) continue;
     Found found{Found::Kind::file, std::move(located)};
@@ -88,21 +118,11 @@ Found find_on_path(State& state, const Name* name, Value path) {
 }
 
 Found find_module(State& state, const Name* name, Value path) {
-  if (is_builtin_module(state, name->text)) return {Found::Kind::builtin};
-  const Sequence* finders = sys_list(state, "meta_path"_name);
-  bool unsure = finders == nullptr || finders->open;
-  bool asked_path = false;
-  // A finder may change the list.
-  for (uint32_t i = 0; !asked_path || (finders != nullptr && i < finders->size); ++i) {
-    const Value finder = finders != nullptr && i < finders->size ? finders->data[i] : absent();
-    if (is_model_class(finder, "BuiltinImporter"_hash) || is_model_class(finder, "FrozenImporter"_hash)) continue;
-    const bool is_path_finder = finder.is_absent() || is_model_class(finder, "PathFinder"_hash);
-    asked_path |= is_path_finder;
-    Found found = is_path_finder ? find_on_path(state, name, path)
-                                 : ask(state, "ask_finder"_name, {finder.plain(), string(name), path});
-    if (found.kind > Found::Kind::unsure) return found;
-    unsure |= found.kind == Found::Kind::unsure && (is_path_finder || may_serve(state, finder, name->text));
-  }
+  if (path.is(Kind::none) && is_builtin_module(state, name->text)) return {Found::Kind::builtin};
+  bool unsure = false;
+  Found found = ask_finders(state, name, path, Finders::eager, unsure);
+  if (found.kind <= Found::Kind::unsure) found = ask_finders(state, name, path, Finders::reluctant, unsure);
+  if (found.kind > Found::Kind::unsure) return found;
   // Without the interpreter's own table, a module that the standard library asks for is taken to be built in.
   const bool table_unknown = !state.world.environment.python.builtin_modules && path.is(Kind::none);
   if (table_unknown && (state.frame->is_standard() || is_usually_builtin(name->text))) return {Found::Kind::builtin};

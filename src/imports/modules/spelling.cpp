@@ -5,6 +5,7 @@
 #include "files/path.h"
 #include "loader/extension_facts.h"
 #include "support/text.h"
+#include "support/search.h"
 
 namespace kilter::imports {
 namespace {
@@ -34,7 +35,7 @@ bool library_may_spell(const World& world, std::string_view path, std::string_vi
   constexpr size_t largest_read_whole = size_t{48} << 20U;
   const std::string_view bytes = world.tree.map(path).value_or(name);
   if (bytes.size() > largest_read_whole) return extension_has_string(world.libraries, path, name);
-  return memmem(bytes.data(), bytes.size(), name.data(), name.size()) != nullptr;
+  return holds_bytes(bytes, name);
 }
 
 }  // namespace
@@ -52,7 +53,7 @@ bool is_spelt_nowhere(State& state, const Module& module, const Name* name) {
   const std::string_view folder = parent_path(module.file);
   std::vector<std::string_view> libraries = state.run.link_map->paths();
   std::erase_if(libraries, [&](std::string_view path) { return !is_within(path, folder); });
-  const auto file_spells = [&](const std::string& path) { return contains(world.tree.read(path).value_or(""), name->text); };
+  const auto file_spells = [&](const std::string& path) { return holds_bytes(world.tree.read(path).value_or(""), name->text); };
   if (libraries.empty() || file_spells(module.file + "i") || world.tree.list(folder)->starting_with(name->text).size() > 0) return false;
   // The small files are the likelier ones.
   std::ranges::stable_sort(libraries, {}, [&](std::string_view path) { return world.tree.stat(path).size; });

@@ -5,6 +5,7 @@
 #include "files/path.h"
 #include "imports/evaluation/exceptions.h"
 #include "support/text.h"
+#include "support/search.h"
 
 namespace kilter::imports {
 
@@ -14,7 +15,7 @@ Value require_operator(State& state, std::string_view name) {
   const std::string_view folder = parent_path(package->file);
   const auto is_in_package = [&](std::string_view path) { return is_within(path, folder); };
   const auto defines_operator = [&](std::string_view path) {
-    return is_in_package(path) && contains(state.world.tree.map(path).value_or(""), name);
+    return is_in_package(path) && holds_bytes(state.world.tree.map(path).value_or(""), name);
   };
   const std::vector<std::string_view> loaded = state.run.link_map->paths();
 

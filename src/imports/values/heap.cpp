@@ -7,7 +7,7 @@ namespace kilter::imports {
 namespace {
 
 void index_entry(Dict& dict, uint32_t number) {
-  const uint32_t mask = (2 * dict.capacity) - 1;
+  const uint32_t mask = dict.mask;
   uint32_t slot = static_cast<uint32_t>(dict.data[number].hash) & mask;
   while (dict.index[slot] != 0) slot = (slot + 1) & mask;
   dict.index[slot] = number + 1;
@@ -68,7 +68,7 @@ Scope* Heap::acquire_scope(Scope* parent) {
 void Heap::release_scope(Scope* scope) {
   if (scope->captured) return;
   Dict& variables = scope->variables;
-  if (variables.index != nullptr) std::fill_n(variables.index, 2 * variables.capacity, 0);
+  if (variables.index != nullptr) std::fill_n(variables.index, variables.mask + 1, 0);
   variables.used = variables.live = 0;
   variables.open = variables.has_maybe = false;
   scope->parent = spare_scopes_;
@@ -100,11 +100,12 @@ void Heap::reserve(Dict& dict, uint32_t count) {
   if (count <= dict.capacity) return;
   const std::span<Dict::Entry> old = dict.entries();
   const bool indexed = count > Dict::most_without_index;
-  dict.capacity = indexed ? std::bit_ceil(count) : count;
+  dict.capacity = count;
   dict.data = arena_.allocate_array<Dict::Entry>(dict.capacity);
   std::ranges::copy(old, dict.data);
   if (!indexed) return;
-  dict.index = arena_.allocate_array<uint32_t>(size_t{2} * dict.capacity);
+  dict.mask = std::bit_ceil(2 * count) - 1;
+  dict.index = arena_.allocate_array<uint32_t>(dict.mask + 1);
   for (uint32_t number = 0; number < dict.used; ++number) {
     if (dict.data[number].hash != 0) index_entry(dict, number);
   }

@@ -24,8 +24,6 @@ struct Object {
   bool open = false;
   /// Some of what is recorded is flagged `maybe`.
   bool has_maybe = false;
-
-  [[nodiscard]] bool exact() const { return !open && !has_maybe; }
 };
 
 struct Sequence : Object {
@@ -37,6 +35,7 @@ struct Sequence : Object {
   Instance* pending_exception = nullptr;
 
   [[nodiscard]] std::span<Value> items() const { return {data + position, size - position}; }
+  [[nodiscard]] bool exact() const { return !open && !has_maybe; }
 };
 
 /// The extension modules whose names were copied into a namespace, as by `from ._native import *`.
@@ -59,8 +58,9 @@ struct Dict : Object {
   uint32_t used = 0;
   uint32_t live = 0;
   uint32_t capacity = 0;
+  uint32_t mask = 0;  // one less than the number of slots in `index`
   Entry* data = nullptr;
-  uint32_t* index = nullptr;  // twice `capacity` slots, each an entry's number plus one
+  uint32_t* index = nullptr;  // each slot is an entry's number plus one
   Module* owner = nullptr;    // the module whose namespace this is
   const Borrowed* borrowed = nullptr;
 
@@ -71,7 +71,6 @@ struct Dict : Object {
       }
       return nullptr;
     }
-    const uint32_t mask = (2 * capacity) - 1;
     for (uint32_t slot = static_cast<uint32_t>(hash) & mask; index[slot] != 0; slot = (slot + 1) & mask) {
       if (Entry& entry = data[index[slot] - 1]; entry.hash == hash) return &entry;
     }
@@ -163,7 +162,7 @@ struct Instance : Object {
 
 /// One thing that running a module did to its process. Replaying these stands in for running it again.
 struct Event {
-  enum class Kind : uint8_t { import, load, set_variable, add_path, add_finder };
+  enum class Kind : uint8_t { import, load, set_variable, bind, add_path, add_finder };
 
   Kind kind = Kind::import;
   bool certain = true;
@@ -171,8 +170,8 @@ struct Event {
   bool global = false;    // of a load
   bool lazy = false;      // of a load
   bool in_front = false;  // of an addition
-  Module* module = nullptr;
-  const Name* name = nullptr;  // the library or variable
+  Module* module = nullptr;  // what is imported, or bound in; null for a binding in `sys.modules`
+  const Name* name = nullptr;  // the library, variable or attribute
   Value value;
 };
 

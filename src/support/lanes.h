@@ -10,7 +10,7 @@
 #include <emmintrin.h>
 #endif
 
-namespace kilter::syntax {
+namespace kilter {
 
 /// Sixteen bytes that are compared at once. A comparison gives -1 in each lane where it holds. Lanes are signed, so
 /// `lanes < 0` finds what is not ASCII.
@@ -60,4 +60,4 @@ const char* find_byte(const char* cursor, Predicate stops) {
   }
 }
 
-}  // namespace kilter::syntax
+}  // namespace kilter
