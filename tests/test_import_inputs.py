@@ -56,7 +56,6 @@ def test_pythonpath_shadows_a_package(stack):
     assert "PYTHONPATH" in run.json["findings"][0]["advice"][0]["command"]
 
 
-@known_bug("the advice unsets all of it")
 def test_advice_keeps_the_rest_of_pythonpath(stack):
     stack.write("old/hub.py", "")
     stack.write("mine/helpers.py", "")
@@ -71,14 +70,12 @@ def test_a_file_shadows_the_standard_library(stack):
     assert blame(agreed(stack, "-c", "import tempfile"))[0] == "shadowed-package"
 
 
-@known_bug("modules that site imports are looked up again")
 def test_a_file_cannot_shadow_what_python_has_loaded(stack):
     for name in ("os", "sys", "time", "abc", "encodings"):
         stack.write(f"{name}.py", "import absent\n")
     assert agreed(stack, "-c", "import os, sys, time, abc, encodings").codes == []
 
 
-@known_bug("the script is never tried as the rival")
 def test_a_script_that_is_named_after_its_import(stack):
     stack.write("hub.py", "import hub\nhub.download()\n")
     assert blame(agreed(stack, "hub.py"))[0] == "shadowed-package"
@@ -135,38 +132,14 @@ def test_a_module_run_as_main(stack, module, status):
         ),
         pytest.param("def patch():\n    hub.gone = 1\ndef later():\n    hub.gone", [], id="patched"),
         pytest.param("def later():\n    import hub.errors\n    hub.errors", [], id="submodule"),
-        pytest.param(
-            "sys.exit(0)\nimport absent", [], id="exit", marks=known_bug("a status of 0 is taken for a failure")
-        ),
+        pytest.param("sys.exit(0)\nimport absent", [], id="exit"),
         pytest.param("if not sys.argv[1:]:\n    sys.exit()\nhub.download()", [], id="possible-exit"),
-        pytest.param(
-            "import os\nif not os.getenv('TRAIN'):\n    sys.exit(0)",
-            [],
-            id="exit-on-a-variable",
-            marks=known_bug("a status of 0 is taken for a failure"),
-        ),
-        pytest.param(
-            "def main(): pass\nif __name__ == '__main__':\n    sys.exit(main())",
-            [],
-            id="exit-with-main",
-            marks=known_bug("a status of 0 is taken for a failure"),
-        ),
-        pytest.param(
-            "import os\nos.system('touch made.py')\nimport made\nos.remove('made.py')",
-            [],
-            id="subprocess",
-            marks=known_bug("files that a subprocess makes are proven absent"),
-        ),
-        pytest.param(
-            "raise SystemExit(0)", [], id="raised-exit", marks=known_bug("a status of 0 is taken for a failure")
-        ),
-        pytest.param("exit()\nimport absent", [], id="builtin-exit", marks=known_bug("exit() is taken to return")),
-        pytest.param(
-            "import os\nos.execv('/bin/true', ['true'])\nimport absent",
-            [],
-            id="exec",
-            marks=known_bug("execv is taken to return"),
-        ),
+        pytest.param("import os\nif not os.getenv('TRAIN'):\n    sys.exit(0)", [], id="exit-on-a-variable"),
+        pytest.param("def main(): pass\nif __name__ == '__main__':\n    sys.exit(main())", [], id="exit-with-main"),
+        pytest.param("import os\nos.system('touch made.py')\nimport made\nos.remove('made.py')", [], id="subprocess"),
+        pytest.param("raise SystemExit(0)", [], id="raised-exit"),
+        pytest.param("exit()\nimport absent", [], id="builtin-exit"),
+        pytest.param("import os\nos.execv('/bin/true', ['true'])\nimport absent", [], id="exec"),
         pytest.param(
             "from . import sibling", [("error", 2)], id="relative-import", marks=known_bug("it is left undecided")
         ),
@@ -208,7 +181,6 @@ def test_a_notebook(stack):
     assert (step["file"].rpartition("/")[2], step["line"]) == ("bad.ipynb:cell 4", 2)
 
 
-@known_bug("magics are dropped, effects and all")
 @pytest.mark.parametrize("first", ["%cd tools", "%env FAST=1", "%pip install helpers"])
 def test_a_magic_that_changes_what_imports(stack, first):
     stack.write("tools/helpers.py", "")
@@ -216,7 +188,6 @@ def test_a_magic_that_changes_what_imports(stack, first):
     assert stack.check(stack.write("run.ipynb", notebook(first, cell))).status == 0
 
 
-@known_bug("it is read as a script, in which JSON is an expression")
 def test_a_notebook_with_its_extension_in_capitals(stack):
     assert stack.check(stack.write("RUN.IPYNB", notebook("import absent"))).status == 1
 
@@ -236,15 +207,8 @@ def test_a_folder(stack):
     ("path", "code"),
     [
         pytest.param("app/__main__.py", "from . import core", id="main"),
-        pytest.param(
-            "app/__main__.py", "import app.core", id="main-by-name", marks=known_bug("__main__.py is run as a script")
-        ),
-        pytest.param(
-            "app/plugins/one.py",
-            "from app import core",
-            id="no-init",
-            marks=known_bug("a folder without __init__.py ends the package"),
-        ),
+        pytest.param("app/__main__.py", "import app.core", id="main-by-name"),
+        pytest.param("app/plugins/one.py", "from app import core", id="no-init"),
     ],
 )
 def test_a_folder_holds_modules_that_are_no_scripts(stack, path, code):
@@ -254,7 +218,6 @@ def test_a_folder_holds_modules_that_are_no_scripts(stack, path, code):
     assert stack.check("app", "--json").codes == []
 
 
-@known_bug("a syntax error in one file refuses the folder")
 def test_one_bad_file_does_not_stop_a_folder(stack):
     stack.write("src/legacy.py", "print 'hello'\n")
     stack.write("src/train.py", "import absent\n")

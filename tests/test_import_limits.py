@@ -8,7 +8,7 @@ import random
 import warnings
 
 import pytest
-from oracle import as_arguments, known_bug
+from oracle import as_arguments
 from workspace import KILTER, Workspace
 
 NUMBERS = ["0", "1", "2", "-1", "-3", "7", "True", "False"]
@@ -131,20 +131,10 @@ HOSTILE = {
     "endless-files": "open('/dev/zero').read(); open('/dev/stdin').read()",
 }
 
-BUGS = {
-    "lambda-recursion": "the user's lambdas are charged no steps",
-    "list-in-itself-often": "walks over a container are limited in depth, and not in breadth",
-    "shared-tuples": "tuples of classes are walked without a limit",
-    "shared-tuples-in-handler": "tuples of classes are walked without a limit",
-    "exception-in-itself": "the text of an exception recurses without a limit",
-}
 
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=known_bug(BUGS[name]) if name in BUGS else ()) for name in HOSTILE]
-)
+@pytest.mark.parametrize("name", HOSTILE)
 def test_hostile_code(empty, name):
-    seconds = 1 if name in BUGS else 30
+    seconds = 30
     empty.write(empty.site / "hostile.py", HOSTILE[name])
     assert check(empty, ["import hostile"], seconds).status in (0, 1)
     run = check(empty, [HOSTILE[name]], seconds)

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from oracle import as_arguments, ask_both, each, known_bug, read_cases, read_lines
+from oracle import as_arguments, ask_both, each, read_cases, read_lines
 from workspace import Workspace
 
 import packaging
@@ -14,7 +14,6 @@ import packaging
 NEIGHBOURS = read_cases("neighbours.txt")
 WORKING = read_cases("working.txt") + read_lines("values.txt")
 FAILING = read_cases("failing.txt")
-LEAKS = known_bug("what one import does to sys.modules or to another module stays for the next")
 
 
 def install(workspace, cases):
@@ -92,29 +91,12 @@ def test_the_whole_environment_answers_as_if_each_import_were_alone(workspace, s
             "import os; os.environ['A'] = '1'", "import os\nif not os.getenv('A'): import absent", id="variable"
         ),
         pytest.param("import sys; sys.path.append(sys.prefix)", "import lib", id="path"),
-        pytest.param(
-            "import hub, copy; copy.copy(hub.download)", "import hub; hub.download(x=1)", id="escape", marks=LEAKS
-        ),
-        pytest.param("import sys; sys.path.append(sys.prefix); import lib", "import lib", id="vendored", marks=LEAKS),
+        pytest.param("import hub, copy; copy.copy(hub.download)", "import hub; hub.download(x=1)", id="escape"),
+        pytest.param("import sys; sys.path.append(sys.prefix); import lib", "import lib", id="vendored"),
         pytest.param("import hub.errors", "import sys\nif 'hub.errors' not in sys.modules: import absent", id="loaded"),
-        pytest.param(
-            "import sys; sys.modules['absent'] = sys",
-            "import absent",
-            id="stub",
-            marks=LEAKS,
-        ),
-        pytest.param(
-            "import hub; hub.extra = 1",
-            "from hub import extra",
-            id="patch",
-            marks=LEAKS,
-        ),
-        pytest.param(
-            "import hub; hub.__version__ = '1'",
-            "import hub\nassert hub.__version__ == '1'",
-            id="overwrite",
-            marks=LEAKS,
-        ),
+        pytest.param("import sys; sys.modules['absent'] = sys", "import absent", id="stub"),
+        pytest.param("import hub; hub.extra = 1", "from hub import extra", id="patch"),
+        pytest.param("import hub; hub.__version__ = '1'", "import hub\nassert hub.__version__ == '1'", id="overwrite"),
     ],
 )
 def test_one_import_does_not_mend_another(workspace, giver, taker):

@@ -22,6 +22,10 @@ class TextFile:
         text, self._text = self._text, unknown_object()
         return text if size == -1 else self._text
 
+    def readline(self) -> Any:
+        line, newline, self._text = self._text.partition("\n")
+        return line + newline
+
     def readlines(self) -> Any:
         return self.read().splitlines(True)
 

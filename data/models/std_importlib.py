@@ -14,11 +14,15 @@ __all__ = [
 SOURCE_SUFFIXES = [".py"]
 BYTECODE_SUFFIXES = [".pyc"]
 EXTENSION_SUFFIXES = _kilter.EXTENSION_SUFFIXES
-reload = _kilter.identity
 
 
 def all_suffixes() -> Any:
     return SOURCE_SUFFIXES + BYTECODE_SUFFIXES + EXTENSION_SUFFIXES
+
+
+def reload(module: Any) -> Any:
+    _kilter.run_file(module, _kilter.unknown())
+    return module
 
 
 class ModuleSpec:

@@ -31,7 +31,8 @@ class Answerer {
   Answered answer_alone(const Entry& entry);
   /// Gives the same answer, but reuses the modules that earlier entries ran. A failure is confirmed alone, unless it is
   /// a missing module and `is_harmless` says that it will be only a warning.
-  Answered answer_shared(const Entry& entry, FunctionRef<bool(const Finding&)> is_harmless = [](const Finding&) { return false; });
+  Answered answer_shared(
+      const Entry& entry, FunctionRef<bool(const Finding&)> is_harmless = [](const Finding&) { return false; });
 
   /// Adds the answer and its findings.
   static void add_to(Report& report, Answered answered);

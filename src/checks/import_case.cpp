@@ -73,7 +73,8 @@ void ImportCase::advise_fit(Finding& finding, const Distribution* provider) cons
   }
   upgrade(*asker, {});
   if (provider != nullptr)
-    advise_install(finding, "Go back to an older " + provider->name + " instead:", provider->name + "<" + provider->version);
+    advise_install(finding,
+                   "Go back to an older " + provider->name + " instead:", provider->name + "<" + provider->version);
 }
 
 }  // namespace kilter

@@ -85,8 +85,8 @@ Finding diagnose_gencode(const ImportCase& failed, std::string_view runtime_file
         {{}, install_command(failed.subject.environment, {&failed.asker->name, 1}, InstallMode::upgrade)});
   }
   if (is_old || wants_newer)
-    failed.advise_install(finding,
-                          finding.advice.empty() ? "" : "Go back to a runtime that accepts it instead:", finding.need->what);
+    failed.advise_install(
+        finding, finding.advice.empty() ? "" : "Go back to a runtime that accepts it instead:", finding.need->what);
   return finding;
 }
 
@@ -144,7 +144,8 @@ Finding diagnose_unreadable_source(const ImportCase& failed) {
   const Failure& root = failed.root;
   const Distribution* owner = owner_of(failed.subject.environment, root.file);
   // A file that differs from what was installed has been blamed already.
-  const bool is_unreadable = root.stack.empty() || root.stack.back().source->path != root.file;
+  const bool is_unreadable = contains(root.message, "NUL") || contains(root.message, "null byte") ||
+                             root.stack.empty() || root.stack.back().source->path != root.file;
   Finding finding{.code = is_unreadable ? Code::damaged_file : Code::import_raises,
                   .title = root.file + (is_unreadable ? " cannot be read" : " has a syntax error"),
                   .cause = root.file};

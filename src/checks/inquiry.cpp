@@ -55,10 +55,12 @@ Result<Entry> file_entry(const Inquiry& inquiry, const std::string& path, const 
 Entry as_member_of_package(const Tree& tree, Entry entry) {
   if (entry.notebook) return entry;
   std::string_view root;
-  for (std::string_view folder = parent_path(entry.label); is_identifier(base_name(folder)); folder = parent_path(folder)) {
+  for (std::string_view folder = parent_path(entry.label); is_identifier(base_name(folder));
+       folder = parent_path(folder)) {
     if (tree.kind(join_path(folder, "__init__.py")) == FileKind::file) root = parent_path(folder);
   }
-  const std::string_view stem = std::string_view(entry.label).substr(0, entry.label.size() - std::string_view(".py").size());
+  const std::string_view stem =
+      std::string_view(entry.label).substr(0, entry.label.size() - std::string_view(".py").size());
   if (root.empty() || !is_identifier(base_name(stem))) return entry;
   const std::string_view path = base_name(stem) == "__init__" ? parent_path(stem) : stem;
   const std::string module = replace_all(trim(path.substr(root.size()), "/"), "/", ".");
@@ -130,9 +132,10 @@ Result<std::vector<Entry>> entries_of(const Inquiry& inquiry, const Question& qu
     return alone({.question = "-m " + question.text, .folder = working_directory, .module = question.text});
   }
   const std::string path = normal_path(join_path(working_directory, question.text));
-  if (inquiry.subject.tree.kind(path) != FileKind::directory)
-    {
-    return file_entry(inquiry, path, question.text).and_then([&](Entry entry) { return checked_for_syntax(inquiry, std::move(entry)); }).map(alone);
+  if (inquiry.subject.tree.kind(path) != FileKind::directory) {
+    return file_entry(inquiry, path, question.text)
+        .and_then([&](Entry entry) { return checked_for_syntax(inquiry, std::move(entry)); })
+        .map(alone);
   }
   std::vector<Entry> entries;
   if (Result<void> added = add_folder(inquiry, path, question.text, entries); !added)

@@ -97,7 +97,9 @@ Advice advise(const Subject& subject, const Rivals& rivals, const Distribution* 
   if (rivals.winners_entry == nullptr)
     return {"Rename " + rivals.winners_path() + ", or start Python from another folder.", {}};
   switch (rivals.winners_entry->origin) {
-    case PathOrigin::python_path: return {"Take " + rivals.winners_entry->path + " out of PYTHONPATH:", python_path_without(subject, *rivals.winners_entry)};
+    case PathOrigin::python_path:
+      return {"Take " + rivals.winners_entry->path + " out of PYTHONPATH:",
+              python_path_without(subject, *rivals.winners_entry)};
     case PathOrigin::user_site:
       return {"Keep the packages of your home folder out of this environment:", "export PYTHONNOUSERSITE=1"};
     default: break;

@@ -108,18 +108,19 @@ void judge(const Subject& subject, const Root& root, Answered& answered) {
 void check_generated_code(const Inquiry& inquiry, Answerer& answerer, const Distribution& distribution,
                           Report& report) {
   if (distribution.name == "protobuf") return;
-  std::optional<Answered> first;
+  std::string first;
   for (const RecordedFile& file : distribution.files()) {
     const std::string_view path = file.path;
     if (!path.ends_with("_pb2.py")) continue;
     const std::string module = replace_all(path.substr(0, path.size() - 3), "/", ".");
     if (!is_module_name(module)) continue;
-    // Code of one generation passes or fails alike, and importing it costs more than reading it.
     if (!may_be_refused(inquiry.subject, distribution.path_of(file))) return;
-    if (!first) first = answerer.answer_shared(Entry::of_code("import " + module));
-    if (!first->error || first->error->code != Code::protobuf_gencode) return;
+    if (first.empty()) first = module;
   }
-  if (first) Answerer::add_to(report, std::move(*first));
+  // The files look alike, so importing one tells what becomes of all.
+  if (first.empty()) return;
+  Answered answered = answerer.answer_shared(Entry::of_code("import " + first));
+  if (answered.error && answered.error->code == Code::protobuf_gencode) Answerer::add_to(report, std::move(answered));
 }
 
 }  // namespace
@@ -135,7 +136,8 @@ void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report&
   subject.workers.when_idle(check_files);
 
   for (const Root& root : roots) {
-    Answered answered = answerer.answer_shared(Entry::of_code(root.code()), [&](const Finding& error) { return lacks_only_an_option(subject, root, error); });
+    Answered answered = answerer.answer_shared(
+        Entry::of_code(root.code()), [&](const Finding& error) { return lacks_only_an_option(subject, root, error); });
     judge(subject, root, answered);
     Answerer::add_to(report, std::move(answered));
   }

@@ -9,8 +9,8 @@
 #include "elf/demangle.h"
 #include "loader/library.h"
 #include "support/memo.h"
-#include "support/text.h"
 #include "support/search.h"
+#include "support/text.h"
 
 namespace kilter {
 namespace {
@@ -30,9 +30,7 @@ class SymbolPattern {
     }
   }
 
-  [[nodiscard]] bool may_be_in(std::string_view strings) const {
-    return holds_bytes(strings, clue_);
-  }
+  [[nodiscard]] bool may_be_in(std::string_view strings) const { return holds_bytes(strings, clue_); }
 
   [[nodiscard]] bool matches(std::string_view symbol) const {
     if (symbol == text_) return true;

@@ -31,7 +31,8 @@ namespace {
 void run_startup_code(State& state, Module& site) {
   // Python has these before the script's folder is on the path, so no file there can take their place.
   if (state.standard_may_be_shadowed) {
-    for (const std::string_view name : {"os", "io", "abc", "codecs", "encodings", "stat", "site"}) import_module(state, name, IfMissing::give_absent);
+    for (const std::string_view name : {"os", "io", "abc", "codecs", "encodings", "stat", "site"})
+      import_module(state, name, IfMissing::give_absent);
   }
   for (const StartupLine& line : state.world.environment.startup_lines) {
     // These make the namespace packages of old setuptools by hand, which the import system does unaided.
@@ -129,7 +130,7 @@ Process::~Process() = default;
 void Process::begin_question() {
   State& state = *state_;
   const World& world = state.world;
-  undo_bindings(state);
+  undo_foreign_changes(state);
   state.run = {.number = state.run.number + 1,
                .link_map = std::make_unique<LinkMap>(world.libraries, world.environment.python.executable),
                .dlopen_flags = RTLD_NOW,

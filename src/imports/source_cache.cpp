@@ -173,7 +173,8 @@ class SourceCache::Store {
     std::vector<Expected> imports;
     collect_imports(slot.source.parsed.block, parent_path(slot.source.path), imports);
     // The interpreter leaves out most of what the standard library imports as a whole.
-    if (slot.source.role == Source::Role::standard) std::erase_if(imports, [](const Expected& import) { return import.names.empty(); });
+    if (slot.source.role == Source::Role::standard)
+      std::erase_if(imports, [](const Expected& import) { return import.names.empty(); });
     {
       const std::scoped_lock lock(mutex_);
       std::erase_if(imports, [this](const Expected& import) { return !is_news(import); });

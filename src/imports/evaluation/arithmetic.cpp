@@ -225,7 +225,8 @@ Value apply_in_place(State& state, Op op, Value left, Value right) {
     left.dict->open |= !right.is(Kind::dict);
     return left;
   }
-  if (const Value method = special_method(left, op == Op::add ? "__iadd__"_name : "__ior__"_name); !method.is_absent()) {
+  if (const Value method = special_method(left, op == Op::add ? "__iadd__"_name : "__ior__"_name);
+      !method.is_absent()) {
     return op == Op::add || op == Op::bit_or ? call_special(state, left, method, {right}) : state.risky(risk::anything);
   }
   const Value result = apply_binary(state, op, left, right);

@@ -155,7 +155,8 @@ Value bind(State& state, Value attribute, Value instance, Class* type) {
 Value find_stored_attribute(State& state, Value object, const Name* name) {
   Instance& instance = *object.instance;
   Class* type = instance.type;
-  const Value inherited = type == state.types.module && !name->text.starts_with("__") ? absent() : class_attribute(*type, name);
+  const Value inherited =
+      type == state.types.module && !name->text.starts_with("__") ? absent() : class_attribute(*type, name);
   if (inherited.is(Kind::property)) return bind(state, inherited, object, type);
   if (name->hash == "__class__"_hash) return value_of(type);
   if (name->hash == "__dict__"_hash) return value_of(instance.attributes);
@@ -182,7 +183,7 @@ Value find_attribute(State& state, Value object, const Name* name) {
   switch (object.kind) {
     case Kind::unknown:
       // Code that looks for its caller's namespace mostly does so to add names to it.
-      if (name->hash == "f_globals"_hash || name->hash == "__all__"_hash) open_module(*state.active.module);
+      if (name->hash == "f_globals"_hash || name->hash == "__all__"_hash) open_module(state, *state.active.module);
       return perhaps_there(state, object.flags & Value::standard);
     case Kind::instance: {
       const Value found = instance_attribute(state, object, name);

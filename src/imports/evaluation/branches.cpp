@@ -130,6 +130,13 @@ class RunningLoop {
   Flow flow_ = Flow::next;
 };
 
+/// One round is about to stand for any number, so what the body sets may already have been set.
+void forget_counters(State& state, const Node& body) {
+  for_each_bound_name(body, [&](const Name* name) {
+    if (state.frame->variables->get(name).is_constant()) store_variable(state, name, unknown());
+  });
+}
+
 Flow run_cases(State& state, std::span<const Node> cases) {
   if (cases.empty()) return Flow::next;
   const auto matched = [&] {
@@ -267,6 +274,7 @@ Flow run_for(State& state, const Node& statement) {
   }
   if (going && (sequence->open || index < sequence->size)) {
     item = unknown();
+    forget_counters(state, statement[2]);
     going = loop.possible_round(body);
   }
   if (going && sequence->pending_exception != nullptr) {
@@ -293,6 +301,7 @@ Flow run_while(State& state, const Node& statement) {
     decide(state, 0);
     const bool in_doubt = rounds > 1 && has_possible_exit(*state.frame);
     if (condition.truth == Truth::unknown || in_doubt || rounds == most_rounds || loop.exhausted()) {
+      forget_counters(state, statement[1]);
       loop.possible_round(body);
       break;
     }

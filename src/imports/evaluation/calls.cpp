@@ -239,12 +239,14 @@ Value call_unknown(State& state, Value callee, const Arguments& arguments) {
     escape(state, argument);
     // A callback may be run. A package's are nearly always decorated definitions, too many to look into.
     const Value callback = argument.is(Kind::method) ? argument.pair->first : argument;
-    if (argument.is(Kind::method)) escape(state, argument.pair->second);
-    if (callback.is(Kind::function) && (callback.function->globals->owner->is_users || (is_standard && !arguments.keyword("target"_hash).is_absent()))) {
+    if (argument.is(Kind::method) || argument.is(Kind::builtin_method)) escape(state, argument.pair->second);
+    if (callback.is(Kind::function) &&
+        (callback.function->globals->owner->is_users || (is_standard && callback.function->is_lambda()) ||
+         (is_standard && !arguments.keyword("target"_hash).is_absent()))) {
       apply_effects(state, *callback.function, nullptr);
     }
     if (is_standard) return;
-    if (Module* module = argument.module(); module != nullptr && !module->is_standard) open_module(*module);
+    if (Module* module = argument.module(); module != nullptr && !module->is_standard) open_module(state, *module);
     if (argument.is(Kind::dict) && argument.dict->role == Dict::Role::modules) {
       write_key(state, *argument.dict, unknown(), unknown());
     }

@@ -48,6 +48,12 @@ Truth plain_equals(Value left, Value right, int depth) {
   for (const Value side : {left, right}) {
     if (side.is(Kind::instance) && !special_method(side, "__eq__"_name).is_absent()) return Truth::unknown;
   }
+  if (left.is(Kind::instance) && right.is(Kind::instance) && left.instance != right.instance) {
+    // An open class, as every model's is, may have an `__eq__` that is not recorded.
+    const Class* type = left.instance->type;
+    if (type == right.instance->type && type->open && !type->is_enum && left.instance->payload.is_absent())
+      return Truth::unknown;
+  }
   left = unwrapped(left);
   right = unwrapped(right);
   if (left.is_unknown() || right.is_unknown() || depth > deepest_comparison) return Truth::unknown;

@@ -63,7 +63,7 @@ void apply_write(State& state, const Frame& frame, const Effects::Write& write) 
     if (attributes != nullptr)
       forget_entry(state, *attributes, owner != nullptr ? mangled(state, write.name, owner->name) : write.name);
   } else if (write.kind == WriteKind::any_attribute) {
-    if (Module* module = object.module()) open_module(*module);
+    if (Module* module = object.module()) open_module(state, *module);
     escape(state, object);
   } else if (contents.is(Kind::dict) && write.name != nullptr) {
     const bool stays = write.kind == WriteKind::addition && contents.dict->role == Dict::Role::modules &&
@@ -124,8 +124,8 @@ void apply_at_depth(State& state, Function& function, Scope* scope, int depth) {
                     .function = &function};
   for (const Effects::Write& write : effects.writes) apply_write(state, frame, write);
   for (const Name* name : effects.outer_variables) forget_outer_variable(state, function, name);
-  if (effects.writes_own_module || effects.writes_other_module) open_module(*function.globals->owner);
-  if (effects.writes_other_module && state.active.module != nullptr) open_module(*state.active.module);
+  if (effects.writes_own_module || effects.writes_other_module) open_module(state, *function.globals->owner);
+  if (effects.writes_other_module && state.active.module != nullptr) open_module(state, *state.active.module);
   if (effects.loads_library) {
     state.run.unknown_loads.insert(hash_text(function.globals->owner->top_package()));
     state.run.unknown_loads.insert(state.checked_package());
@@ -157,8 +157,8 @@ void apply_effects(State& state, Function& function, Scope* scope) {
   const std::span<const Node> parameters = function.parameters();
   for (const Node& parameter : parameters.subspan(function.owner != nullptr && !parameters.empty() ? 1 : 0)) {
     const Value argument = scope->variables.get(parameter[0].text);
-    if (argument.is(Kind::dict) && argument.dict->owner != nullptr) open_module(*argument.dict->owner);
-    if (Module* module = argument.module(); module != nullptr && !module->is_standard) open_module(*module);
+    if (argument.is(Kind::dict) && argument.dict->owner != nullptr) open_module(state, *argument.dict->owner);
+    if (Module* module = argument.module(); module != nullptr && !module->is_standard) open_module(state, *module);
     escape(state, argument);
   }
 }

@@ -128,7 +128,8 @@ Value evaluate_subscript(State& state, const Node& node) {
 /// What an annotation is worth matters to nothing, but the attributes that it reads must exist.
 Value read_attributes(State& state, const Node& node) {
   if (node.is(NodeKind::attribute)) return evaluate(state, node);
-  const bool has_parts = node.is(NodeKind::subscript) || node.is(NodeKind::tuple) || node.is(NodeKind::list) || node.is(NodeKind::binary);
+  const bool has_parts =
+      node.is(NodeKind::subscript) || node.is(NodeKind::tuple) || node.is(NodeKind::list) || node.is(NodeKind::binary);
   for (const Node& part : has_parts ? node.children() : std::span<const Node>()) {
     if (read_attributes(state, part).raised()) return raised();
   }

@@ -15,8 +15,8 @@ Value unknown_text() { return unknown(Value::not_none); }
 
 Value exception_text(State& state, const Instance& exception) {
   const Value arguments = exception.attributes->get("args"_hash);
-  const bool is_plain = arguments.is(Kind::tuple) && arguments.sequence->exact() && arguments.sequence->size == 1 && arguments.sequence->data[0].is_constant() &&
-                        !inherits(exception.type, state.types.key_error);
+  const bool is_plain = arguments.is(Kind::tuple) && arguments.sequence->exact() && arguments.sequence->size == 1 &&
+                        arguments.sequence->data[0].is_constant() && !inherits(exception.type, state.types.key_error);
   return state.facts.tag(is_plain ? to_str(state, arguments.sequence->data[0]) : unknown_text(), exception.fact);
 }
 

@@ -80,7 +80,7 @@ bool bind_parameters(State& state, const Function& function, const Arguments& ar
 /// A keyword that another package's plain function does not take is proof. Any other misfit may be the model's.
 Value raise_misfit(State& state, const Function& function, const Arguments& arguments) {
   const std::span<const Node> parameters = function.parameters();
-  const bool is_plain = function.owner == nullptr && function.closure == nullptr && !function.open &&
+  const bool is_plain = function.owner == nullptr && function.closure == nullptr &&
                         function.source->role == Source::Role::package && !state.frame->is_model();
   const Module& module = *function.globals->owner;
   const bool takes_any = !parameters.empty() && parameters.back().op == Op::variadic_keyword;

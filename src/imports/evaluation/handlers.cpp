@@ -49,7 +49,8 @@ uint8_t risks_handled(const State& state, Value types) {
   if (types.is(Kind::class_)) return risk_of(state, types.class_);
   if (!types.is(Kind::tuple)) return risk::anything;
   uint8_t risks = 0;
-  for (const Value type : types.sequence->items()) risks |= risks_handled(state, type.is(Kind::class_) ? type : unknown());
+  for (const Value type : types.sequence->items())
+    risks |= risks_handled(state, type.is(Kind::class_) ? type : unknown());
   return risks;
 }
 
@@ -106,7 +107,8 @@ Flow dispatch(State& state, const Node& statement, std::span<const Node> handler
   if (match == Truth::yes) {
     // A catch-all may be catching only a gap in the model, unless the body raises for the sake of the handler.
     const Place raise = state.last_raise;
-    const bool is_meant = raise.source == state.frame->source && raise.offset > statement.offset && raise.offset < statement[3].offset;
+    const bool is_meant =
+        raise.source == state.frame->source && raise.offset > statement.offset && raise.offset < statement[3].offset;
     if (exception->failure != nullptr || is_meant || risks_handled(state, types) != risk::anything) return caught();
     return run_either(state, caught, [&] {
       for_each_bound_name(statement[0], [&](const Name* name) { store_variable(state, name, unknown()); });

@@ -65,7 +65,7 @@ Value base_init(Call& call) {
 
 Value base_setattr(Call& call) {
   if (call[1].is_string()) return store_attribute(call.state, call[0], call[1].text, call[2]);
-  if (Module* module = call[0].module()) open_module(*module);
+  if (Module* module = call[0].module()) open_module(call.state, *module);
   escape(call.state, call[0]);
   return none();
 }

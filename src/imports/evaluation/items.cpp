@@ -225,7 +225,9 @@ Value set_item(State& state, Value container, Value index, Value value) {
   }
   container = unwrapped(container);
   if (container.is(Kind::dict)) {
-    write_key(state, *container.dict, index, value);
+    // The standard library names its constants this way, and `proves_absence` allows for those.
+    const bool names_constant = state.frame->is_standard() && container.dict->owner != nullptr && index.is_unknown();
+    if (!names_constant) write_key(state, *container.dict, index, value);
   } else if (container.is(Kind::list)) {
     Sequence& list = *container.sequence;
     Value* item = index.is_integer() && list.exact() ? element_at(list.items(), index.integer) : nullptr;

@@ -12,7 +12,7 @@ namespace kilter::imports {
 namespace {
 
 bool names_a_version(std::string_view name) {
-  return name.size() >= 7 && (contains(name, "version") || contains(name, "VERSION"));
+  return name.size() >= 7 && (contains(name, "version") || contains(name, "VERSION")) && !contains(name, "nversion");
 }
 
 /// A package that asks its extension for its version gets that of its distribution. Absent if there is none.
@@ -91,6 +91,7 @@ Value read_key(State& state, const Dict& dict, Value key) {
   if (dict.role == Dict::Role::modules && key.is_string()) return read_registry(state, key.text);
   const Value found = dict.get(*hash);
   if (found.is_marker() && !found.is_absent()) return absent();
+  if (dict.role == Dict::Role::variables && key.is_string()) note_variable_read(state, key.text, found);
   if (found.is_absent()) return dict.complete() ? found : unknown(Value::maybe);
   if (dict.role != Dict::Role::variables || !found.is_string() || !key.is_string()) return found;
   return state.facts.tag(found, state.facts.observe(Observation::Kind::variable, key.view(), found.view()));
@@ -131,7 +132,8 @@ void extend_items(State& state, Sequence& sequence, const Sequence& more) {
   sequence.open |= more.open;
 }
 
-void open_module(Module& module) {
+void open_module(State& state, Module& module) {
+  note_opening(state, module);
   module.attributes->open = true;
   if (const Value exported = module.attributes->get("__all__"_hash); exported.is(Kind::list)) {
     exported.sequence->open = true;

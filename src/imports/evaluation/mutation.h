@@ -29,7 +29,7 @@ void escape(State& state, Value value);
 /// Code that is not followed may change or remove anything in the container.
 void forget_contents(State& state, Value container);
 /// The module may gain any name.
-void open_module(Module& module);
+void open_module(State& state, Module& module);
 
 /// Binds a variable of the running frame. An absent `value` deletes.
 void store_variable(State& state, const Name* name, Value value);

@@ -57,8 +57,8 @@ struct Run {
   std::vector<const Module*> modules;
   /// Those of them that no earlier question ran.
   std::vector<const Module*> new_modules;
-  /// The names that one package has added to another, or to `sys.modules` for another.
-  std::vector<Event> foreign_bindings;
+  /// What one package has bound or opened in another. Each event has the value that was there before.
+  std::vector<Event> foreign_changes;
   /// The functions that the user's own code has defined.
   std::vector<Function*> users_functions;
   /// Those that never ran are being tried with unknown arguments, for what they would fail on.

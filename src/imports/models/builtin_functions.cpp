@@ -55,7 +55,7 @@ Value builtin_setattr(Call& call) {
   const Value name = unwrapped(call[1]);
   if (name.is_string()) return set_attribute(call.state, call[0], name.text, call[2]).raised() ? raised() : none();
   if (call[2].is_absent()) return none();
-  if (Module* module = call[0].module()) open_module(*module);
+  if (Module* module = call[0].module()) open_module(call.state, *module);
   escape(call.state, call[0]);
   escape(call.state, call[2]);
   return none();

@@ -54,7 +54,7 @@ Value find_spec_on_path(Call& call) {
 Value run_file(Call& call) {
   Module* module = call[0].module();
   if (module == nullptr || !call[1].is_string()) {
-    if (module != nullptr) open_module(*module);
+    if (module != nullptr) open_module(call.state, *module);
     return call.state.risky(risk::anything);
   }
   module->file = absolute_path(call.state, call[1].view());

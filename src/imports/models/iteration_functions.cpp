@@ -78,7 +78,8 @@ Value extreme(Call& call, bool greatest) {
   if (sorted == nullptr) return raised();
   // Of equal items, such as 1 and True, `max` gives the first.
   const std::span<const Value> ranked = sorted->items();
-  const bool may_tie = greatest && ranked.size() > 1 && (!call.arguments.keywords.empty() || ranked.back().kind != ranked[ranked.size() - 2].kind);
+  const bool may_tie = greatest && ranked.size() > 1 &&
+                       (!call.arguments.keywords.empty() || ranked.back().kind != ranked[ranked.size() - 2].kind);
   if (!sorted->exact() || sorted->size == 0 || may_tie) return state.risky(risk::other_error);
   return greatest ? sorted->items().back() : sorted->items().front();
 }

@@ -125,7 +125,8 @@ void start_system(State& state) {
   state.file_loader = model_member(state, "std_importlib", "SourceFileLoader"_name).class_;
   state.sys->model = find_model(state, "sys");
   apply_model(state, *state.sys);
-  for (const Name* name : {"exit"_name, "quit"_name}) state.heap.put(*state.builtins, name, state.sys->attributes->get("exit"_hash));
+  for (const Name* name : {"exit"_name, "quit"_name})
+    state.heap.put(*state.builtins, name, state.sys->attributes->get("exit"_hash));
   const auto finder = [&](const Name* name) { return model_member(state, "std_importlib", name); };
   state.heap.put(
       *state.sys->attributes, "meta_path"_name,

@@ -22,7 +22,8 @@ Value import_named(State& state, std::string_view name) {
   if (name == "_kilter" && state.frame->is_model()) return value_of(state.primitives);
   const Value module = name.empty() ? state.risky(risk::import_error, Value::maybe) : import_module(state, name);
   if (module.is_unknown() && module.has(Value::maybe))
-    note_undecided(state, name.empty() ? "which package a relative import starts from" : "whether there is a module " + std::string(name));
+    note_undecided(state, name.empty() ? "which package a relative import starts from"
+                                       : "whether there is a module " + std::string(name));
   return module.raised() ? module : module.plain();
 }
 
@@ -36,7 +37,9 @@ Value import_by_hook(State& state, std::string_view spelling, std::span<const No
   for (const Node& alias : names) state.heap.append(*wanted.sequence, string(alias[0].text));
   const Value globals = value_of(state.frame->globals);
   const bool was_open = globals.dict->open;
-  const Value result = call_with(state, hook, {state.heap.string(spelling.substr(dots)), globals, globals, wanted, integer(static_cast<int64_t>(dots))});
+  const Value result = call_with(
+      state, hook,
+      {state.heap.string(spelling.substr(dots)), globals, globals, wanted, integer(static_cast<int64_t>(dots))});
   globals.dict->open = was_open;
   if (!result.is_unknown()) return result;
   const UncertainPath uncertain(state);
@@ -143,7 +146,8 @@ Flow import_star(State& state, Value value) {
 Flow import_names(State& state, const Node& statement) {
   const std::string_view spelling = statement[0].text->text;
   // The compiler has seen to these, and what they bind is of no use.
-  Value module = spelling == "__future__" ? standard_object() : import_by_hook(state, spelling, statement.children_from(1));
+  Value module =
+      spelling == "__future__" ? standard_object() : import_by_hook(state, spelling, statement.children_from(1));
   if (module.is_absent()) module = import_named(state, resolve_import(*state.frame->globals, spelling));
   if (module.raised()) return Flow::raise;
   for (const Node& alias : statement.children_from(1)) {

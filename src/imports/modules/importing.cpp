@@ -167,6 +167,7 @@ void forget_standard_state(Module& module) {
 Value load_found(State& state, const Name* name, const Found& found, Module* parent) {
   Module& module = *make_found_module(state, name, found);
   if (parent != nullptr) module.events.push_back({.module = parent});
+  if (parent == nullptr && found.kind != Found::Kind::builtin) note_path_used(state, module, parent_path(found.folders.empty() ? module.file : found.folders.front()));
   // A folder of stubs may stand for a submodule that an extension registers.
   if (found.kind == Found::Kind::namespace_) {
     const bool has_stub = state.world.tree.kind(join_path(module.file, "__init__.pyi")) == FileKind::file;
@@ -212,7 +213,10 @@ Value already_imported(State& state, const Name& name, Value entry) {
 Found find_in_parent(State& state, const Name* name, Value parent) {
   if (parent.is_absent()) return find_module(state, name, none());
   const Module* package = parent.module();
-  const Value recorded = package != nullptr ? package->attributes->get("__path__"_hash) : unknown();
+  Value recorded = package != nullptr ? package->attributes->get("__path__"_hash) : unknown();
+  if (recorded.is_unknown() && package != nullptr && package->file.ends_with("/__init__.py")) {
+    recorded = state.heap.list({state.heap.string(parent_path(package->file)), unknown()});
+  }
   const bool is_plain =
       package != nullptr && package->type == state.types.module && package->origin == Module::Origin::source;
   const Value path = !recorded.is_absent() || is_plain ? recorded : probe_attribute(state, parent, "__path__"_name);
@@ -231,7 +235,7 @@ Found find_in_parent(State& state, const Name* name, Value parent) {
 Value run_source(State& state, Module& module, const Source& source) {
   const bool is_beyond_limits = source.syntax_error && source.syntax_error->beyond_limits;
   if (is_beyond_limits) {
-    open_module(module);
+    open_module(state, module);
     return none();
   }
   const bool is_too_new =
@@ -240,7 +244,7 @@ Value run_source(State& state, Module& module, const Source& source) {
   module.source = &source;
   module.is_standard = source.role != Source::Role::package;
   state.heap.reserve(*module.attributes, module.attributes->used + count_bindings(source.parsed.block));
-  module.holds_versions = contains(after_last(module.name->text, '.'), "version");
+  module.holds_versions = contains(after_last(module.name->text, '.'), "version") && !contains(module.name->text, "nversion");
   Frame frame{.caller = state.frame, .source = &source, .globals = module.attributes, .variables = module.attributes};
   const Scoped current(state.frame, &frame);
   return run_block(state, source.parsed.block) == Flow::raise ? raised() : none();
@@ -248,7 +252,7 @@ Value run_source(State& state, Module& module, const Source& source) {
 
 Value run_module(State& state, Module& module) {
   if (state.import_depth >= deepest_import || module.file.ends_with(".pyc")) {
-    open_module(module);
+    open_module(state, module);
     return none();
   }
   note_first_import(state, module);
@@ -273,7 +277,7 @@ Value run_module(State& state, Module& module) {
     module.failed_at_revision = state.revision;
     return result;
   }
-  if (result.raised()) open_module(module);
+  if (result.raised()) open_module(state, module);
   state.exception = nullptr;
   return none();
 }

@@ -1,9 +1,11 @@
 #include "imports/modules/replay.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "imports/modules/libraries.h"
 #include "imports/modules/registry.h"
+#include "imports/modules/search.h"
 #include "imports/rules/conflicts.h"
 #include "support/text.h"
 
@@ -21,6 +23,23 @@ Dict& namespace_of(const State& state, const Event& binding) {
   return binding.module != nullptr ? *binding.module->attributes : *state.modules;
 }
 
+void remember_old_value(State& state, Event binding) {
+  binding.value = namespace_of(state, binding).get(binding.name);
+  state.run.foreign_changes.push_back(binding);
+}
+
+bool holds_folder(const State& state, const Sequence* search_path, std::string_view folder) {
+  return search_path == nullptr || std::ranges::any_of(search_path->items(), [&](Value entry) {
+           return entry.is_string() && absolute_path(state, entry.view()) == folder;
+         });
+}
+
+/// Whether the running code belongs to another package than the finished `module`.
+bool is_foreign(const State& state, const Module& module) {
+  return module.source != nullptr && module.status == Module::Status::ready &&
+         module.top_package() != state.checked_module().top_package();
+}
+
 void replay_event(State& state, const Event& event, bool certain) {
   switch (event.kind) {
     case Event::Kind::load: {
@@ -33,9 +52,18 @@ void replay_event(State& state, const Event& event, bool certain) {
                      certain ? event.value : join(state.variables->get(event.name), event.value));
       break;
     case Event::Kind::bind:
-      if (!namespace_of(state, event).get(event.name).is_absent()) break;
+      remember_old_value(state, event);
       state.heap.put(namespace_of(state, event), event.name, event.value);
-      state.run.foreign_bindings.push_back(event);
+      break;
+    case Event::Kind::open:
+      if (!std::exchange(event.module->attributes->open, true)) state.run.foreign_changes.push_back(event);
+      break;
+    case Event::Kind::expect_variable:
+      state.run.outcome.needs_fresh_process |= key_hash(state.variables->get(event.name)) != key_hash(event.value);
+      break;
+    case Event::Kind::expect_path:
+      state.run.outcome.needs_fresh_process |=
+          certain && !holds_folder(state, sys_list(state, "path"_name), event.name->text);
       break;
     case Event::Kind::add_path:
     case Event::Kind::add_finder: replay_insertion(state, event, certain); break;
@@ -65,24 +93,45 @@ void note_insertion(State& state, const Sequence& list, size_t position, Value i
 }
 
 void note_binding(State& state, Dict& names, Value key, Value value) {
-  if (!key.is_string() || value.is_absent() || state.frame->source->role != Source::Role::package || !names.get(key.text).is_absent()) return;
-  Module* target = names.owner;
-  if (target != nullptr && (target->source == nullptr || target->status != Module::Status::ready)) return;
-  const std::string_view package = target != nullptr ? target->top_package() : before(key.view(), '.');
-  if (package == state.checked_module().top_package()) return;
-  const Event event{.kind = Event::Kind::bind, .module = target, .name = key.text, .value = value};
+  if (!key.is_string() || state.frame->source->role != Source::Role::package) return;
+  if (names.owner != nullptr ? !is_foreign(state, *names.owner)
+                             : before(key.view(), '.') == state.checked_module().top_package())
+    return;
+  // A module that one package loads by hand for another is still the real one.
+  const Module* module = value.module();
+  if (names.owner == nullptr && module != nullptr && *module->name == *key.text &&
+      module->attributes->get("__file__"_hash).is_string())
+    return;
+  const Event event{.kind = Event::Kind::bind, .module = names.owner, .name = key.text, .value = value};
   record_event(state, event);
-  state.run.foreign_bindings.push_back(event);
+  remember_old_value(state, event);
 }
 
-void undo_bindings(State& state) {
-  for (const Event& binding : state.run.foreign_bindings) {
-    // A module that one package loads by hand for another is still the real one.
-    const Module* module = namespace_of(state, binding).get(binding.name).module();
-    const bool is_real = module != nullptr && module->source != nullptr && module->name->text.ends_with(binding.name->text) &&
-                         (binding.module != nullptr || *module->name == *binding.name);
-    if (!is_real) state.heap.put(namespace_of(state, binding), binding.name, absent());
+void note_opening(State& state, Module& module) {
+  if (module.attributes->open || !is_foreign(state, module)) return;
+  const Event event{.kind = Event::Kind::open, .module = &module};
+  record_event(state, event);
+  state.run.foreign_changes.push_back(event);
+}
+
+void undo_foreign_changes(State& state) {
+  for (const Event& change : std::views::reverse(state.run.foreign_changes)) {
+    if (change.kind == Event::Kind::open) {
+      change.module->attributes->open = false;
+    } else {
+      state.heap.put(namespace_of(state, change), change.name, change.value);
+    }
   }
+}
+
+void note_variable_read(State& state, const Name* name, Value value) {
+  if (!value.is_string() || value.has(Value::maybe) || state.world.machine.variable(name->text) == value.view()) return;
+  record_event(state, {.kind = Event::Kind::expect_variable, .name = name, .value = value});
+}
+
+void note_path_used(State& state, Module& module, std::string_view folder) {
+  if (holds_folder(state, state.first_search_path, folder)) return;
+  module.events.push_back({.kind = Event::Kind::expect_path, .name = state.heap.name(folder)});
 }
 
 void note_first_import(State& state, Module& module) {
@@ -111,7 +160,7 @@ void replay(State& state, Module& module, bool certain) {
     if (event.kind == Event::Kind::import) {
       // It was part of a cycle, and failed only after this module had imported it.
       const bool failed_since = event.succeeded && event.module->status == Module::Status::failed;
-      state.run.outcome.needs_fresh_process |= is_new && failed_since;
+      state.run.outcome.needs_fresh_process |= is_new && failed_since && certain && event.certain;
       replay(state, *event.module, certain && event.certain);
     } else if (is_new) {
       replay_event(state, event, certain && event.certain);

@@ -11,10 +11,15 @@ namespace kilter::imports {
 void record_event(State& state, Event event);
 /// Records the insertion if `list` is `sys.path` or `sys.meta_path`.
 void note_insertion(State& state, const Sequence& list, size_t position, Value item);
-/// Records a write that is about to add a name to another package's module, or to `sys.modules` for another package.
+/// Records a write that is about to change another package's module, or `sys.modules` for another package.
 void note_binding(State& state, Dict& names, Value key, Value value);
-/// Takes back those of the last question.
-void undo_bindings(State& state);
+void note_opening(State& state, Module& module);
+/// Takes back what the last question's packages did to each other.
+void undo_foreign_changes(State& state);
+/// Records the read if code, and not the machine, has given the variable this value.
+void note_variable_read(State& state, const Name* name, Value value);
+/// Records that the module was found in `folder`, if code has put that on `sys.path`.
+void note_path_used(State& state, Module& module, std::string_view folder);
 
 /// Records that the running module imports one that has already run, and replays that if this question has not.
 void note_import(State& state, Module& module);

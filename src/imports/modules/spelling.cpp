@@ -4,8 +4,8 @@
 
 #include "files/path.h"
 #include "loader/extension_facts.h"
-#include "support/text.h"
 #include "support/search.h"
+#include "support/text.h"
 
 namespace kilter::imports {
 namespace {
@@ -53,11 +53,16 @@ bool is_spelt_nowhere(State& state, const Module& module, const Name* name) {
   const std::string_view folder = parent_path(module.file);
   std::vector<std::string_view> libraries = state.run.link_map->paths();
   std::erase_if(libraries, [&](std::string_view path) { return !is_within(path, folder); });
-  const auto file_spells = [&](const std::string& path) { return holds_bytes(world.tree.read(path).value_or(""), name->text); };
-  if (libraries.empty() || file_spells(module.file + "i") || world.tree.list(folder)->starting_with(name->text).size() > 0) return false;
+  const auto file_spells = [&](const std::string& path) {
+    return holds_bytes(world.tree.read(path).value_or(""), name->text);
+  };
+  if (libraries.empty() || file_spells(module.file + "i") ||
+      world.tree.list(folder)->starting_with(name->text).size() > 0)
+    return false;
   // The small files are the likelier ones.
   std::ranges::stable_sort(libraries, {}, [&](std::string_view path) { return world.tree.stat(path).size; });
-  if (std::ranges::any_of(libraries, [&](std::string_view path) { return library_may_spell(world, path, name->text); })) return false;
+  if (std::ranges::any_of(libraries, [&](std::string_view path) { return library_may_spell(world, path, name->text); }))
+    return false;
   return std::ranges::none_of(state.run.modules, [&](const Module* other) {
     if (other->origin == Module::Origin::extension && is_within(other->file, folder)) {
       const ExtensionFacts& facts = extension_facts(world.libraries, other->file);
@@ -69,9 +74,11 @@ bool is_spelt_nowhere(State& state, const Module& module, const Name* name) {
 
 bool is_stale_extension(const State& state, const Module& module) {
   if (module.origin != Module::Origin::extension) return false;
-  const std::string source = join_path(parent_path(module.file), std::string(after_last(module.name->text, '.')) + ".py");
+  const std::string source =
+      join_path(parent_path(module.file), std::string(after_last(module.name->text, '.')) + ".py");
   const Environment& environment = state.world.environment;
-  return state.world.tree.kind(source) == FileKind::file && environment.claims(module.file).empty() && !environment.claims(source).empty();
+  return state.world.tree.kind(source) == FileKind::file && environment.claims(module.file).empty() &&
+         !environment.claims(source).empty();
 }
 
 }  // namespace kilter::imports

@@ -4,8 +4,8 @@
 
 #include "files/path.h"
 #include "imports/evaluation/exceptions.h"
-#include "support/text.h"
 #include "support/search.h"
+#include "support/text.h"
 
 namespace kilter::imports {
 

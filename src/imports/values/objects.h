@@ -162,15 +162,26 @@ struct Instance : Object {
 
 /// One thing that running a module did to its process. Replaying these stands in for running it again.
 struct Event {
-  enum class Kind : uint8_t { import, load, set_variable, bind, add_path, add_finder };
+  enum class Kind : uint8_t {
+    import,
+    load,
+    set_variable,
+    bind,  // a name in another package's module, or in `sys.modules`
+    open,  // another package's module
+    add_path,
+    add_finder,
+    // What it relied on some other module to have done:
+    expect_variable,
+    expect_path,
+  };
 
   Kind kind = Kind::import;
   bool certain = true;
-  bool succeeded = true;  // of an import or load
-  bool global = false;    // of a load
-  bool lazy = false;      // of a load
-  bool in_front = false;  // of an addition
-  Module* module = nullptr;  // what is imported, or bound in; null for a binding in `sys.modules`
+  bool succeeded = true;       // of an import or load
+  bool global = false;         // of a load
+  bool lazy = false;           // of a load
+  bool in_front = false;       // of an addition
+  Module* module = nullptr;    // what is imported, or bound in; null for a binding in `sys.modules`
   const Name* name = nullptr;  // the library, variable or attribute
   Value value;
 };
