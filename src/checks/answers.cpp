@@ -21,6 +21,21 @@ const std::string* command_that_may_mend(const Entry& entry, const Finding& erro
   return found != entry.notebook->commands.end() ? &*found : nullptr;
 }
 
+void add_judgement(Answered& answered, Judgement judgement) {
+  Answer& answer = answered.answer;
+  for (std::string& reason : judgement.undecided) answer.undecided_because.push_back(std::move(reason));
+  if (!answer.undecided_because.empty()) answer.verdict = Verdict::undecided;
+  for (Finding& finding : judgement.findings) {
+    finding.affects = {answer.question};
+    if (finding.severity == Severity::error && !answered.error) {
+      answer.verdict = Verdict::error;
+      answered.error = std::move(finding);
+    } else {
+      answered.warnings.push_back(std::move(finding));
+    }
+  }
+}
+
 }  // namespace
 
 Answered Answerer::answer_alone(const Entry& entry) {
@@ -34,7 +49,8 @@ Answered Answerer::answer_shared(const Entry& entry, FunctionRef<bool(const Find
   const bool is_fresh = process == nullptr;
   if (is_fresh) process = std::make_unique<imports::Process>(inquiry_.world, entry.folder);
   const imports::Outcome outcome = entry.run(inquiry_, *process);
-  if (is_fresh || (outcome.failure == nullptr && !outcome.needs_fresh_process)) return describe(entry, *process, outcome);
+  if (is_fresh || (outcome.failure == nullptr && !outcome.needs_fresh_process))
+    return describe(entry, *process, outcome);
   // Whether a module exists does not depend on what ran before.
   if (!outcome.needs_fresh_process && outcome.failure->root().kind == imports::Failure::Kind::missing_module) {
     if (Answered answered = describe(entry, *process, outcome); is_harmless(*answered.error)) return answered;
@@ -67,7 +83,7 @@ Answered Answerer::describe(const Entry& entry, const imports::Process& process,
     return answered;
   }
   answer.undecided_because = outcome.undecided;
-  if (!outcome.undecided.empty()) answer.verdict = Verdict::undecided;
+  add_judgement(answered, machine_judge_.judge(entry, process));
   const auto warning_for = [&](const imports::Failure& failure, Evidence reason) {
     Finding warning = diagnose_import_failure(inquiry_, entry, failure);
     warning.severity = Severity::warning;

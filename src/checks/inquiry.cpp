@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checks/accelerators/built_library.h"
 #include "files/path.h"
 #include "support/text.h"
 
@@ -132,6 +133,7 @@ Result<std::vector<Entry>> entries_of(const Inquiry& inquiry, const Question& qu
     return alone({.question = "-m " + question.text, .folder = working_directory, .module = question.text});
   }
   const std::string path = normal_path(join_path(working_directory, question.text));
+  if (is_built_library(inquiry.subject.tree, path)) return alone(library_entry(inquiry.subject, path, question.text));
   if (inquiry.subject.tree.kind(path) != FileKind::directory) {
     return file_entry(inquiry, path, question.text)
         .and_then([&](Entry entry) { return checked_for_syntax(inquiry, std::move(entry)); })

@@ -38,6 +38,8 @@ struct Entry {
   std::string label;
   std::string code;
   std::optional<syntax::NotebookCode> notebook;
+  /// The built library that `code` only loads. Empty for any other question.
+  std::string library;
 
   static Entry of_code(std::string code) { return {.question = code, .label = "-c", .code = std::move(code)}; }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "checks/ownership.h"
 #include "checks/subject.h"
 #include "elf/symbols.h"
 #include "findings/finding.h"
@@ -59,9 +59,6 @@ class LoadCase {
   [[nodiscard]] std::optional<Finding> blame(std::string_view path) const;
 };
 
-/// Skips null and repeats.
-void add_packages(Finding& finding, std::initializer_list<const Distribution*> distributions);
-
 /// Puts `element` at the front of a variable that is a list, such as LD_LIBRARY_PATH.
 Advice prepend_advice(const Machine& machine, std::string text, const std::string& variable, std::string_view element);
 /// Takes what leads to the file at `path` out of a variable whose elements are files or their folders.
@@ -70,6 +67,8 @@ Advice removal_advice(const Machine& machine, const std::string& variable, std::
 /// If another copy of a library would have worked: shadowed-library, shadowed-package or import-order.
 std::optional<Finding> diagnose_losing_copy(const LoadCase& load);
 Finding diagnose_missing_library(const LoadCase& load);
+/// If the machine itself is unfit: symbol-version against a described system, executable-stack or cpu-features.
+std::optional<Finding> diagnose_unfit_machine(const LoadCase& load);
 Finding diagnose_missing_symbol(const LoadCase& load);
 Finding diagnose_missing_version(const LoadCase& load);
 

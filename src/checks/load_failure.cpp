@@ -45,6 +45,7 @@ bool passed_over_the_intended_file(const LoadCase& load) {
 
 Finding diagnose_load_failure(const Subject& subject, const LoadFailure& failure) {
   const LoadCase load(subject, failure);
+  if (auto finding = diagnose_unfit_machine(load)) return std::move(*finding);
   if (failure.fault == LoadFault::not_found) {
     return passed_over_the_intended_file(load) ? diagnose_damaged_file(load) : diagnose_missing_library(load);
   }

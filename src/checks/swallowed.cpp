@@ -5,6 +5,7 @@
 
 #include "checks/ownership.h"
 #include "files/path.h"
+#include "loader/described_machine.h"
 
 namespace kilter {
 namespace {
@@ -16,19 +17,14 @@ std::string variant_key(std::string_view path) {
   return key;
 }
 
-/// These come with the driver, and having no GPU is no fault.
-bool is_of_a_driver(std::string_view soname) {
-  return soname.starts_with("libcuda.so") || soname.starts_with("libnvidia-");
-}
-
 }  // namespace
 
 bool costs_a_feature(const imports::Failure& failure, const LinkMap& loaded) {
   if (!failure.is_native()) return false;
   if (failure.kind != imports::Failure::Kind::load) return true;
   const LoadFailure& load = *failure.load;
-  // Asking for a library that is not there is how code finds out whether it is.
-  if (load.fault == LoadFault::not_found && (load.requesters.empty() || is_of_a_driver(load.needed))) return false;
+  // Asking for a library that is not there is how code finds out whether it is, and having no GPU is no fault.
+  if (load.fault == LoadFault::not_found && (load.requesters.empty() || is_driver_library(load.needed))) return false;
   const std::string key = variant_key(normal_path(failure.file));
   return std::ranges::none_of(loaded.paths(), [&](std::string_view path) { return variant_key(path) == key; });
 }

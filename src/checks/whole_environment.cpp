@@ -127,6 +127,7 @@ void check_generated_code(const Inquiry& inquiry, Answerer& answerer, const Dist
 
 void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report& report) {
   const Subject& subject = inquiry.subject;
+  answerer.machine_judge().begin_whole_environment();
   const std::vector<Root> roots = list_roots(subject);
   for (const Root& root : roots) inquiry.sources.expect(root.module);
   const auto of_files = std::make_shared<Lazy<std::vector<Finding>>>();
@@ -144,7 +145,8 @@ void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report&
   for (const auto& distribution : subject.environment.distributions) {
     check_generated_code(inquiry, answerer, *distribution, report);
   }
-  for (const auto& findings : {check_plugins(subject), check_requirements(subject), check_files()}) {
+  for (const auto& findings :
+       {answerer.machine_judge().judge_installed(), check_requirements(subject), check_files()}) {
     report.findings.insert(report.findings.end(), findings.begin(), findings.end());
   }
 }

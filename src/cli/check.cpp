@@ -86,7 +86,7 @@ Command check_command() {
       .examples = examples,
       .options =
           {
-              {"PATH", "", "A script, a notebook or a folder of them",
+              {"PATH", "", "A script, a notebook, a folder of them, or a built library",
                take_question(request.questions, Question::Kind::path)},
               {"-c", "CODE", "Check this code, as `python -c` runs it",
                take_question(request.questions, Question::Kind::code)},

@@ -53,6 +53,8 @@ struct Command {
 };
 
 Command check_command();
+Command info_command();
+Command verify_command();
 Command explain_command();
 Command flags_command();
 Command run_command();

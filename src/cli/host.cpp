@@ -5,14 +5,35 @@
 #include <utility>
 
 #include "checks/inquiry.h"
+#include "environment/programs.h"
+#include "machine/devices.h"
+#include "support/subprocess.h"
 
 namespace kilter {
+namespace {
+
+void ask_nvidia_smi(const Tree& tree, Machine& machine) {
+  // It hangs on a GPU that is in a bad state.
+  constexpr std::chrono::seconds time_limit(10);
+  Launch launch{nvidia_smi_arguments(), machine.variables};
+  launch.arguments.insert(launch.arguments.begin(),
+                          find_on_path(tree, machine, "nvidia-smi").value_or("/usr/lib/wsl/lib/nvidia-smi"));
+  const Result<ChildResult> child = run_child(launch, time_limit);
+  if (child && child->succeeded()) read_nvidia_smi(tree, child->output, machine);
+}
+
+}  // namespace
 
 Host::Host() = default;
 
 Host::~Host() = default;
 
-const Machine& Host::machine() { return machine_ ? *machine_ : machine_.emplace(detect_machine(tree_)); }
+const Machine& Host::machine() {
+  if (machine_) return *machine_;
+  Machine& machine = machine_.emplace(detect_machine(tree_));
+  if (needs_nvidia_smi(machine)) ask_nvidia_smi(tree_, machine);
+  return machine;
+}
 
 Workers& Host::workers() { return workers_ ? *workers_ : workers_.emplace(Workers::default_count()); }
 

@@ -196,6 +196,22 @@ std::vector<std::string_view> Process::top_level_modules() const {
   return names;
 }
 
+bool Process::certainly_imported(std::string_view name) const {
+  return std::ranges::any_of(state_->run.modules, [&](const Module* module) {
+    return module->name->text == name && module->certain_in == state_->run.number;
+  });
+}
+
+std::optional<std::string_view> Process::variable(std::string_view name) const {
+  if (!may_have_variable(name)) return "";
+  const Value value = state_->variables->get(hash_text(name));
+  return value.is_string() ? std::optional(value.view()) : std::nullopt;
+}
+
+bool Process::may_have_variable(std::string_view name) const {
+  return state_->variables->find(hash_text(name)) != nullptr;
+}
+
 const LinkMap& Process::link_map() const { return *state_->run.link_map; }
 
 }  // namespace kilter::imports

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,11 @@ class Process {
   [[nodiscard]] const LinkMap& link_map() const;
   /// The question's own code, and then each module that it imported.
   [[nodiscard]] std::vector<ModuleHistory> history() const;
+  /// Whether the last question imports the module on every path.
+  [[nodiscard]] bool certainly_imported(std::string_view name) const;
+  /// The variable as the last question leaves it: empty if it is unset, and nothing if that is not known.
+  [[nodiscard]] std::optional<std::string_view> variable(std::string_view name) const;
+  [[nodiscard]] bool may_have_variable(std::string_view name) const;
 
  private:
   struct Start;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "files/path.h"
+#include "loader/described_machine.h"
 
 namespace kilter {
 namespace {
@@ -45,14 +47,26 @@ bool Scope::contains(const Library& library) const {
   return library.id() < is_member_.size() && is_member_[library.id()];
 }
 
-Library::Library(uint32_t id, ElfFile file)
-    : id_(id), file_(std::move(file)), symbols_(file_), version_providers_(symbols_.version_needs().size()) {}
+Library::Library(uint32_t id, ElfFile file, const Machine& machine)
+    : id_(id),
+      machine_(machine),
+      file_(std::move(file)),
+      symbols_(file_),
+      version_providers_(symbols_.version_needs().size()) {}
+
+std::vector<uint32_t> Library::provable_needs() const {
+  std::vector<uint32_t> needs = symbols_.required();
+  if (machine_.described.system || machine_.described.gpu) {
+    std::erase_if(needs, [&](uint32_t index) { return !can_prove_missing(machine_, symbols_.query(index)); });
+  }
+  return needs;
+}
 
 std::vector<uint32_t> Library::unresolved(const Scope& scope, std::span<const Library* const> likely) const {
   const std::scoped_lock lock(proofs_mutex_);
   std::vector<uint32_t> open;
   binding_ = true;
-  if (proofs_.empty()) open = symbols_.required();
+  if (!std::exchange(was_bound_, true)) open = provable_needs();
   // A proof stands in any process that has its provider in scope, so usually nothing is left to look up.
   std::erase_if(proofs_, [&](const Proof& proof) {
     if (proof.provider != nullptr && scope.contains(*proof.provider)) return false;
@@ -135,7 +149,7 @@ Libraries::Parsed Libraries::parse(std::string_view path) const {
   if (!bytes) return tl::unexpected(std::optional<ElfFault>());
   auto file = ElfFile::parse(*bytes);
   if (!file) return tl::unexpected(std::optional(file.error()));
-  return std::make_unique<Library>(next_id_++, std::move(*file));
+  return std::make_unique<Library>(next_id_++, std::move(*file), machine_);
 }
 
 }  // namespace kilter

@@ -13,6 +13,7 @@
 #include "elf/symbols.h"
 #include "files/tree.h"
 #include "loader/extension_facts.h"
+#include "machine/machine.h"
 #include "support/memo.h"
 
 namespace kilter {
@@ -35,7 +36,7 @@ class Scope {
 /// One ELF file, however many paths lead to it, and what has been proven about its needs.
 class Library {
  public:
-  Library(uint32_t id, ElfFile file);
+  Library(uint32_t id, ElfFile file, const Machine& machine);
 
   /// Small and unique. It depends on the order in which threads ran, so nothing may be sorted by it.
   [[nodiscard]] uint32_t id() const { return id_; }
@@ -44,6 +45,7 @@ class Library {
   [[nodiscard]] const SymbolTable& symbols() const { return symbols_; }
 
   /// The required symbols that nothing in `scope` defines, sorted by index. `likely` are tried first, and are in it.
+  /// Those that a described part of the machine may define are left out.
   [[nodiscard]] std::vector<uint32_t> unresolved(const Scope& scope, std::span<const Library* const> likely) const;
   /// Whether another thread is inside `unresolved`, so that the caller had better do something else first.
   [[nodiscard]] bool is_being_bound() const { return binding_; }
@@ -60,9 +62,11 @@ class Library {
     std::vector<uint32_t> symbols;
   };
 
+  [[nodiscard]] std::vector<uint32_t> provable_needs() const;
   void prove(std::span<const uint32_t> open, const Scope& scope, std::span<const Library* const> likely) const;
 
   uint32_t id_;
+  const Machine& machine_;
   ElfFile file_;
   SymbolTable symbols_;
   Lazy<std::vector<SymbolUse>> uses_;
@@ -70,6 +74,7 @@ class Library {
   mutable std::atomic<bool> binding_ = false;
   mutable std::mutex proofs_mutex_;
   mutable std::vector<Proof> proofs_;
+  mutable bool was_bound_ = false;
 };
 
 /// What is at one path, spelt as the loader would spell it.
@@ -87,7 +92,7 @@ struct LibraryFile {
 /// Every file that has been tried as a library. Any thread may use it.
 class Libraries {
  public:
-  explicit Libraries(const Tree& tree) : tree_(tree) {}
+  Libraries(const Tree& tree, const Machine& machine) : tree_(tree), machine_(machine) {}
 
   /// `path` is absolute.
   [[nodiscard]] const LibraryFile& at(std::string_view path) const;
@@ -104,6 +109,7 @@ class Libraries {
   [[nodiscard]] Parsed parse(std::string_view path) const;
 
   const Tree& tree_;
+  const Machine& machine_;
   Memo<LibraryFile> by_path_;
   Memo<Parsed> by_inode_;
   Memo<ExtensionFacts> extension_facts_;

@@ -22,7 +22,8 @@ struct Start {
 }  // namespace
 
 struct LibraryCache::Shared {
-  Shared(const Tree& tree, const Machine& where, Workers& pool) : libraries(tree), machine(where), workers(pool) {}
+  Shared(const Tree& tree, const Machine& where, Workers& pool)
+      : libraries(tree, where), machine(where), workers(pool) {}
 
   Libraries libraries;
   const Machine& machine;

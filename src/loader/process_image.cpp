@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "loader/described_machine.h"
 #include "support/hash.h"
 #include "support/text.h"
 
@@ -35,13 +36,13 @@ std::string_view objection_to(const Library& library) {
 }  // namespace
 
 ProcessImage::ProcessImage(const Searcher& searcher)
-    : searcher_(&searcher), knows_system_(searcher.loader() != nullptr) {
+    : searcher_(&searcher), knows_system_(searcher.loader() != nullptr && !searcher.machine().described.system) {
   if (searcher.executable().library != nullptr) start();
 }
 
 void ProcessImage::start() {
   add({&searcher_->executable()}, searcher_->executable().path, nobody, 0);
-  if (const LibraryFile* loader = searcher_->loader()) add({loader}, loader->spelling, 0, 0);
+  if (knows_system_) add({searcher_->loader()}, searcher_->loader()->spelling, 0, 0);
   for (const std::string& name : searcher_->preloads()) {
     // The loader only warns of a preload that it cannot load.
     const size_t next = objects_.size();
@@ -79,6 +80,7 @@ void ProcessImage::search(std::string_view name, uint32_t requester, Visit visit
   if (visit_path(searcher_->library_path(), FoundBy::library_path, nobody)) return;
   if (has_runpath && visit_path(searcher_->own_path(*objects_[requester].file), FoundBy::runpath, requester)) return;
 
+  if (searcher_->machine().described.system) return;
   const bool uses_defaults = requester == nobody || (library(requester).dynamic().flags_1 & DF_1_NODEFLIB) == 0;
   const LibraryFile* cached = searcher_->cached(name);
   if (cached != nullptr && (uses_defaults || !searcher_->is_in_default_folder(cached->path)) &&
@@ -125,7 +127,9 @@ uint32_t ProcessImage::add(const Found& found, std::string_view name, uint32_t r
 
 ProcessImage::Mapped ProcessImage::map(std::string_view name, uint32_t requester, uint32_t opened_with) {
   if (const auto loaded = find(name)) return *loaded;
+  if (is_of_described_driver(searcher_->machine(), name)) return nobody;
   const Found found = locate(name, requester);
+  if (found.file != nullptr && searcher_->is_only_the_hosts(*found.file)) return nobody;
   const bool is_missing = found.file == nullptr || searcher_->passes_over(*found.file);
   if (is_missing && !knows_system_ && !contains(name, "/")) return nobody;
   if (is_missing || found.file->library == nullptr) return tl::unexpected(refuse(name, found.file));
@@ -174,6 +178,7 @@ std::optional<LoadFailure> ProcessImage::map_dependencies(uint32_t object) {
       mapped.error().requesters = requesters_of(object);
       return std::move(mapped.error());
     }
+    if (mapped == nobody && !is_basic_library(name)) objects_[object].has_unknown_dependency = true;
     depend_on(mapped);
   }
   for (const std::string_view name : dynamic.filters) depend_on(map(name, object, objects_[object].opened_with));
@@ -200,7 +205,10 @@ tl::expected<std::string_view, LoadFailure> ProcessImage::open(std::string_view 
 
   Mapped root = map(name, requester, next);
   if (!root) return fail_with(std::move(root.error()));
-  if (*root == nobody) return searcher_->keep(name);
+  if (*root == nobody) {
+    has_unknown_global_ |= mode.global && !is_basic_library(name);
+    return searcher_->keep(name);
+  }
   if (*root == next) {
     objects_[next].name = name == path(next) ? path(next) : searcher_->keep(name);
     // dlerror has nothing to say here, and ctypes words it so.
@@ -210,6 +218,7 @@ tl::expected<std::string_view, LoadFailure> ProcessImage::open(std::string_view 
   }
   if (mode.global) {
     for (const uint32_t object : closure(*root)) global_.add(library(object));
+    has_unknown_global_ = !knows_scope(*root);
   }
   return path(*root);
 }
@@ -228,7 +237,8 @@ void ProcessImage::roll_back(size_t size) {
 void ProcessImage::rehearse(std::string_view path) {
   rehearsing_ = true;
   const auto root = static_cast<uint32_t>(objects_.size());
-  if (!knows_system_ || map(path, 0, root).value_or(nobody) != root || map_from(root)) return;
+  const bool binds = knows_system_ || searcher_->machine().described.system;
+  if (!binds || map(path, 0, root).value_or(nobody) != root || map_from(root)) return;
   std::ignore = bind_from(root);
 }
 

@@ -49,6 +49,8 @@ class ProcessImage {
     /// Its range of `dependencies_`.
     uint32_t first_dependency = 0;
     uint32_t dependency_count = 0;
+    /// It needs a library that is only supposed to be there, and that could define anything.
+    bool has_unknown_dependency = false;
   };
 
   using Mapped = tl::expected<uint32_t, LoadFailure>;
@@ -69,6 +71,10 @@ class ProcessImage {
   // process_binding.cpp: versions and symbols.
   std::optional<LoadFailure> link(uint32_t root, LoadMode mode);
   [[nodiscard]] std::optional<LoadFailure> check_versions(uint32_t object) const;
+  [[nodiscard]] std::optional<LoadFailure> check_demands(uint32_t object) const;
+  [[nodiscard]] bool refuses_executable_stack() const;
+  [[nodiscard]] bool belongs_to_interpreter(uint32_t object) const;
+  [[nodiscard]] bool knows_scope(uint32_t root) const;
   [[nodiscard]] std::vector<std::vector<uint32_t>> bind_from(uint32_t root) const;
   [[nodiscard]] std::optional<LoadFailure> judge(uint32_t object, std::span<const uint32_t> unresolved,
                                                  bool lazy) const;
@@ -90,6 +96,7 @@ class ProcessImage {
   tsl::robin_map<uint64_t, uint32_t> known_;
   Scope global_;
   bool knows_system_ = true;
+  bool has_unknown_global_ = false;
   bool rehearsing_ = false;
 };
 

@@ -105,7 +105,7 @@ void Searcher::choose_hardware_folders() {
 
 void Searcher::read_preloads() {
   std::string names(machine_.variable("LD_PRELOAD").value_or(""));
-  const std::string listed = libraries_.tree().read("/etc/ld.so.preload").value_or("");
+  const std::string listed = machine_.described.system ? "" : libraries_.tree().read("/etc/ld.so.preload").value_or("");
   for (const std::string_view line : split(listed, '\n')) names += " " + replace_all(before(line, '#'), "\t", " ");
   std::ranges::replace(names, ':', ' ');
   for (const std::string_view name : split(names, ' ')) {
@@ -197,6 +197,10 @@ const SearchPath& Searcher::default_path() const {
 
 bool Searcher::is_in_default_folder(std::string_view path) const {
   return std::ranges::any_of(default_folders_, [&](const std::string& folder) { return is_within(path, folder); });
+}
+
+bool Searcher::is_only_the_hosts(const LibraryFile& file) const {
+  return machine_.described.system && std::ranges::count(default_folders_, parent_path(file.path)) != 0;
 }
 
 std::string_view Searcher::keep(std::string_view text) const {

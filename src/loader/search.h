@@ -57,6 +57,8 @@ class Searcher {
   [[nodiscard]] const LibraryFile* cached(std::string_view name) const;
   [[nodiscard]] const SearchPath& default_path() const;
   [[nodiscard]] bool is_in_default_folder(std::string_view path) const;
+  /// Whether the file is one of this machine's system libraries, while another system is described.
+  [[nodiscard]] bool is_only_the_hosts(const LibraryFile& file) const;
   /// LD_PRELOAD, then /etc/ld.so.preload.
   [[nodiscard]] const std::vector<std::string>& preloads() const { return preloads_; }
   /// A copy of `text` that lives as long as the searcher.

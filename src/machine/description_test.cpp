@@ -117,7 +117,7 @@ TEST_F(DetectionTest, AsksNvidiaSmiUnderWsl) {
 }
 
 TEST_F(DetectionTest, CountsTpuChips) {
-  tree.add_file("/dev/accel0");
+  tree.add_file("/dev/vfio/2");
   for (const std::string address : {"a", "b", "c", "d", "network"}) {
     const std::string folder = "/sys/bus/pci/devices/" + address;
     tree.add_file(folder + "/vendor", "0x1ae0\n");

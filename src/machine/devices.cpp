@@ -145,7 +145,9 @@ void detect_gpus(const Tree& tree, Machine& machine) {
 
 void detect_tpu(const Tree& tree, Machine& machine) {
   // Reading every PCI device takes milliseconds on a large server, and a TPU is of no use without one of these.
-  if (!exists(tree, "/dev/accel0") && !exists(tree, "/dev/vfio/0")) return;
+  const Directory* groups = tree.list("/dev/vfio");
+  const auto is_group = [](const DirectoryEntry& entry) { return parse_integer(entry.name).has_value(); };
+  if (!exists(tree, "/dev/accel0") && (groups == nullptr || std::ranges::none_of(groups->entries(), is_group))) return;
   const Directory* listing = tree.list("/sys/bus/pci/devices");
   if (listing == nullptr) return;
   int devices = 0;
@@ -181,7 +183,8 @@ void read_nvidia_smi(const Tree& tree, std::string_view output, Machine& machine
   std::string_view driver;
   for (const std::string_view line : split(trim(output), '\n')) {
     const std::vector<std::string_view> fields = split(line, ',');
-    if (fields.size() != 4 || !is_dotted(driver = trim(fields[2]))) return;
+    if (fields.size() != 4 || !is_dotted(trim(fields[2]))) return;
+    driver = trim(fields[2]);
     const int capability =
         parse_gpu(fields[1]).or_else([&](const Error&) { return parse_gpu(fields[3]); }).value_or(Gpu()).capability;
     cards.push_back({{std::string(trim(fields[3])), capability}, std::string(trim(fields[0]))});

@@ -42,8 +42,8 @@ void detect_cpu([[maybe_unused]] Machine& machine) {
   if (__builtin_cpu_supports("x86-64-v2")) machine.cpu_level = 2;
   if (__builtin_cpu_supports("x86-64-v3")) machine.cpu_level = 3;
   if (__builtin_cpu_supports("x86-64-v4")) machine.cpu_level = 4;
-  const auto note = [&](const char* feature, int is_there) {
-    if (is_there != 0 && level_of_feature(feature) > machine.cpu_level) machine.cpu_extras.emplace_back(feature);
+  const auto note = [&](const char* feature, bool is_there) {
+    if (is_there && level_of_feature(feature) > machine.cpu_level) machine.cpu_extras.emplace_back(feature);
   };
   note("sse3", __builtin_cpu_supports("sse3"));
   note("ssse3", __builtin_cpu_supports("ssse3"));

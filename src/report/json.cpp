@@ -11,10 +11,10 @@ namespace {
 /// Rises when a field is removed or changes its meaning, and not when one is added.
 constexpr int schema_version = 1;
 
-template <typename Item, typename Describe>
-Json describe_each(const std::vector<Item>& items, Describe describe) {
+template <typename Items, typename Describe>
+Json describe_each(const Items& items, Describe describe) {
   Json list = Json::array();
-  for (const Item& item : items) list.push_back(describe(item));
+  for (const auto& item : items) list.push_back(describe(item));
   return list;
 }
 
@@ -66,6 +66,28 @@ Json describe_finding(const Finding& finding) {
           {"affects", finding.affects}};
 }
 
+Json describe_trial(const Trial& trial) {
+  return {{"framework", trial.module}, {"predicted", name_of(trial.predicted)},
+          {"works", trial.works},      {"differs", trial.differs()},
+          {"devices", trial.devices},  {"milliseconds", trial.elapsed.count()}};
+}
+
+Json describe_component(const Component& component) {
+  return {{"name", component.name},
+          {"version", text_or_null(component.version)},
+          {"path", text_or_null(component.path)},
+          {"remark", text_or_null(component.remark)}};
+}
+
+Json describe_framework(const FrameworkSurvey& framework) {
+  return {{"module", framework.module},
+          {"distribution", framework.distribution},
+          {"version", framework.version},
+          {"build", framework.build},
+          {"kernels", text_or_null(framework.kernels)},
+          {"components", describe_each(framework.components, describe_component)}};
+}
+
 }  // namespace
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -85,6 +107,13 @@ std::string json_document(const Json& fields) {
   return document.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + '\n';
 }
 
+std::string render_json(const Survey& survey) {
+  return json_document(
+      {{"environment", survey.environment != nullptr ? describe_environment(*survey.environment) : Json()},
+       {"machine", describe_machine(survey.machine)},
+       {"frameworks", describe_each(survey.frameworks, describe_framework)}});
+}
+
 std::string render_json(const Report& report, const Presentation& presentation) {
   const auto describe_answer = [&](const Answer& answer) {
     Json described = {{"question", answer.question},
@@ -96,7 +125,7 @@ std::string render_json(const Report& report, const Presentation& presentation) 
     }
     return described;
   };
-  return json_document({
+  Json fields = {
       {"environment", describe_environment(presentation.environment)},
       {"machine", describe_machine(presentation.machine)},
       {"verdict", name_of(overall_verdict(report))},
@@ -104,7 +133,9 @@ std::string render_json(const Report& report, const Presentation& presentation) 
       {"answers", describe_each(report.answers, describe_answer)},
       {"silenced", report.silenced},
       {"followed", {{"modules", report.modules_followed}, {"libraries", report.libraries_followed}}},
-  });
+  };
+  if (!presentation.trials.empty()) fields["trials"] = describe_each(presentation.trials, describe_trial);
+  return json_document(fields);
 }
 
 }  // namespace kilter

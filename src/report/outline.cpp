@@ -71,12 +71,24 @@ std::string summarize(const Report& report, std::chrono::milliseconds elapsed) {
                      counted(report.libraries_followed, "library", "libraries"), elapsed.count());
 }
 
+Section describe_trial(const Trial& trial) {
+  std::string title = trial.works ? "works" : "fails";
+  if (trial.differs()) title += trial.works ? ", though an error was predicted" : ", which was not predicted";
+  if (!trial.differs() && trial.predicted != Verdict::undecided) title += ", as predicted";
+  const std::string devices = trial.devices.empty() ? "no device" : printable(join(trial.devices, ", "));
+  return {trial.works ? Tone::neutral : Tone::error,
+          trial.module,
+          std::move(title),
+          {fmt::format("computed on {}, in {:.1f} s", devices, std::chrono::duration<double>(trial.elapsed).count())}};
+}
+
 class Outliner {
  public:
   Outliner(const Presentation& presentation, Audience audience)
       : presentation_(presentation), display_(presentation.environment, presentation.machine, audience) {}
 
   Outline outline(const Report& report) && {
+    for (const Trial& trial : presentation_.trials) sections_.push_back(describe_trial(trial));
     add_findings(report.findings);
     add_undecided(report.answers);
     if (presentation_.list_files) add_files(report.answers);

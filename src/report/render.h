@@ -2,10 +2,13 @@
 
 #include <chrono>
 #include <cstdint>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "environment/environment.h"
 #include "findings/report.h"
+#include "findings/survey.h"
 #include "machine/machine.h"
 
 namespace kilter {
@@ -20,7 +23,19 @@ struct Presentation {
   bool verbose = false;  // fold nothing
   bool list_files = false;
   bool color = false;
+  std::span<const Trial> trials;  // of `verify`
 };
+
+/// What `info` shows.
+struct Survey {
+  const Machine& machine;
+  const Environment* environment = nullptr;
+  std::string why_no_environment;
+  std::vector<FrameworkSurvey> frameworks;
+};
+
+std::string render_text(const Survey& survey);
+std::string render_json(const Survey& survey);
 
 std::string render_text(const Report& report, const Presentation& presentation);
 /// One document, as docs/check.schema.json describes it.
