@@ -3,6 +3,7 @@ import shlex
 import signal
 
 import pytest
+from native import compile_library
 from workspace import KILTER
 
 
@@ -86,6 +87,35 @@ def test_another_program_runs_unchecked(workspace):
 @pytest.mark.parametrize("source", ["-", "/dev/stdin", ""])
 def test_code_on_standard_input_is_left_for_python(workspace, source):
     assert workspace.run("sh", "-c", f"echo 'print(3)' | {KILTER} run -- python {source}").stdout == "3\n"
+
+
+@pytest.fixture
+def unreachable(workspace, tmp_path):
+    """engine needs two libraries that are installed where the loader does not look."""
+    for name in ("one", "two"):
+        library = compile_library(tmp_path / f"lib{name}.so", f"int {name};")
+        workspace.install(name, "1.0", {f"{name}'s libs/lib{name}.so": library})
+    core = compile_library(tmp_path / "libcore.so", "", "-Wl,--no-as-needed", f"-L{tmp_path}", "-lone", "-ltwo")
+    loader = "import ctypes\nctypes.CDLL(__path__[0] + '/libcore.so')\n"
+    workspace.install("engine", "1.0", {"engine/__init__.py": loader, "engine/libcore.so": core}, ["one", "two"])
+    workspace.write("train.py", "import engine, os\nprint(os.environ['LD_LIBRARY_PATH'])\n")
+    assert "libone.so" in workspace.run(workspace.python, "train.py").stderr
+    return workspace
+
+
+def test_errors_that_variables_mend_do_not_stop_it(unreachable):
+    expected = f"{unreachable.site}/two's libs:{unreachable.site}/one's libs:/mine\n"
+    run = unreachable.kilter("run", "--", "python", "train.py", LD_LIBRARY_PATH="/mine")
+    assert (run.status, run.stdout) == (0, expected)
+    assert "export LD_LIBRARY_PATH=" in run.stderr
+    shell = f'eval "$({KILTER} run --print-env -- python train.py)" && python train.py'
+    assert unreachable.run("sh", "-c", shell, LD_LIBRARY_PATH="/mine").stdout == expected
+
+
+def test_variables_that_do_not_mend_it_are_not_set(unreachable):
+    run = unreachable.kilter("run", "--print-env", "--", "python", "-c", "import engine, absent")
+    assert (run.status, run.stdout) == (1, "")
+    assert "error[missing-library]" in run.stderr
 
 
 def test_a_fall_to_the_cpu_is_made_fatal_unless_the_user_chose(workspace):

@@ -241,7 +241,6 @@ Finding diagnose_root(const ImportCase& failed) {
 }  // namespace
 
 Finding diagnose_import_failure(const Inquiry& inquiry, const Entry& entry, const Failure& failure) {
-  constexpr size_t most_packages = 6;
   const Environment& environment = inquiry.subject.environment;
   ImportCase failed{inquiry.subject, failure.root(), asking_file(failure.root())};
   if (!failed.is_standard(failed.asking_file)) failed.asker = owner_of(environment, failed.asking_file);
@@ -256,8 +255,7 @@ Finding diagnose_import_failure(const Inquiry& inquiry, const Entry& entry, cons
       chain.push_back(std::move(step));
   }
   finding.chain.insert(finding.chain.begin(), chain.begin(), chain.end());
-  if (finding.packages.size() < most_packages) add_packages(finding, {failed.asker});
-  if (finding.packages.size() < most_packages) add_packages(finding, {importer});
+  add_packages(finding, {failed.asker, importer});
   // The exception that the user would see may be far from the root, and is how they recognise the finding.
   const bool says_more = failure.cause != nullptr || !failure.is_native();
   if (says_more && failure.message.find(':') != std::string::npos)

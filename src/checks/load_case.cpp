@@ -13,14 +13,6 @@
 namespace kilter {
 namespace {
 
-constexpr size_t most_packages = 4;
-
-void add_package(Finding& finding, const std::string& name) {
-  if (finding.packages.size() < most_packages && std::ranges::count(finding.packages, name) == 0) {
-    finding.packages.push_back(name);
-  }
-}
-
 /// Searching the text of a list of files is far cheaper than parsing it.
 bool may_mention(const Distribution& distribution, std::string_view text) {
   if (distribution.format == DistributionFormat::egg_info) return true;
@@ -38,12 +30,6 @@ Need::Kind kind_of_need(LoadFault fault) {
 }
 
 }  // namespace
-
-void add_packages(Finding& finding, std::initializer_list<const Distribution*> distributions) {
-  for (const Distribution* distribution : distributions) {
-    if (distribution != nullptr) add_package(finding, distribution->name);
-  }
-}
 
 Advice prepend_advice(const Machine& machine, std::string text, const std::string& variable, std::string_view element) {
   const std::string_view old = machine.variable(variable).value_or("");
@@ -71,11 +57,7 @@ LoadCase::LoadCase(const Subject& checked, const LoadFailure& failed)
       asker(failed.requesters.empty() ? "" : failed.requesters.back()),
       asker_owner(owner(asker)) {}
 
-const Distribution* LoadCase::owner(std::string_view path) const {
-  if (path.empty()) return nullptr;
-  const auto owners = subject.environment.owners(path);
-  return owners.empty() ? nullptr : owners.front();
-}
+const Distribution* LoadCase::owner(std::string_view path) const { return owner_of(subject.environment, path); }
 
 const SymbolTable* LoadCase::symbols(std::string_view path) const {
   const Library* library = subject.libraries.libraries().at(path).library;

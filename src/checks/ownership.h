@@ -17,7 +17,7 @@ const Distribution* owner_of(const Environment& environment, std::string_view pa
 /// The package folder or module, directly inside an entry of `sys.path`, that holds `path`. Empty if none does.
 std::string top_level_path(const Environment& environment, std::string_view path);
 
-/// Skips null and repeats.
+/// Skips null and repeats, and stops at six: a finding that names more has not found the culprit.
 void add_packages(Finding& finding, std::initializer_list<const Distribution*> distributions);
 
 }  // namespace kilter

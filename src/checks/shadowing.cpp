@@ -126,9 +126,8 @@ Finding describe(const Subject& subject, const Rivals& rivals, const Finding& sy
       .need = symptom.need,
       .cause = rivals.winners_path()};
   add_packages(finding, {winner, is_standard ? nullptr : loser});
-  constexpr size_t most_packages = 6;
   for (const std::string& name : symptom.packages) {
-    if (finding.packages.size() < most_packages) add_packages(finding, {subject.environment.find_distribution(name)});
+    add_packages(finding, {subject.environment.find_distribution(name)});
   }
   return finding;
 }

@@ -8,8 +8,8 @@
 #include "environment/json_records.h"
 #include "environment/module_files.h"
 #include "files/path.h"
-#include "support/text.h"
 #include "support/search.h"
+#include "support/text.h"
 
 namespace kilter {
 namespace {
@@ -55,9 +55,7 @@ Result<Record> parse_file_list(const Distribution& distribution, std::string_vie
   return record;
 }
 
-bool holds_text(std::string_view text, std::string_view piece) {
-  return !text.empty() && holds_bytes(text, piece);
-}
+bool holds_text(std::string_view text, std::string_view piece) { return !text.empty() && holds_bytes(text, piece); }
 
 }  // namespace
 

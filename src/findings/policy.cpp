@@ -60,7 +60,8 @@ void silence(Report& report, std::span<const IgnoreRule> rules) {
 Verdict overall_verdict(const Report& report) {
   if (has_finding(report, Severity::error)) return Verdict::error;
   // An answer can be an error that is only warned of, such as that of a console script for an optional feature.
-  const bool is_decided = std::ranges::find(report.answers, Verdict::undecided, &Answer::verdict) == report.answers.end();
+  const bool is_decided =
+      std::ranges::find(report.answers, Verdict::undecided, &Answer::verdict) == report.answers.end();
   return is_decided ? Verdict::ok : Verdict::undecided;
 }
 

@@ -68,6 +68,7 @@ void restore_list(State& state, const Name* name, const std::vector<Value>& item
   list->size = 0;
   list->has_maybe = false;
   list->open = open;
+  list->is_search_path = name->hash == "path"_hash;
   for (const Value item : items) state.heap.append(*list, item);
   state.heap.put(*state.sys->attributes, name, value_of(Kind::list, list));
 }

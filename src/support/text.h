@@ -21,7 +21,9 @@ inline std::string_view before(std::string_view text, char separator) { return t
 inline std::string_view after_last(std::string_view text, char separator) {
   return text.substr(text.rfind(separator) + 1);
 }
-inline bool contains(std::string_view text, std::string_view piece) { return text.find(piece) != std::string_view::npos; }
+inline bool contains(std::string_view text, std::string_view piece) {
+  return text.find(piece) != std::string_view::npos;
+}
 
 /// The number that all of `text` spells in decimal.
 std::optional<long long> parse_integer(std::string_view text);

@@ -1,9 +1,9 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "support/lanes.h"
 #include "support/text.h"
 #include "syntax/grammar.h"
-#include "support/lanes.h"
 #include "syntax/unicode.h"
 
 namespace kilter::syntax {

@@ -181,7 +181,8 @@ bool is_worth_following(const State& state, const Function& function) {
   constexpr uint8_t most_abandoned = 3;
   const Profile& profile = *function.profile;
   // Recursion on unknown data explores every arm at every level, and learns nothing new.
-  if (profile.running > 0 && profile.running_since != state.active.uncertain_since && !is_lookup(function)) return false;
+  if (profile.running > 0 && profile.running_since != state.active.uncertain_since && !is_lookup(function))
+    return false;
   if (is_lookup(function) && (function.owner == nullptr || function.name()->hash != "__getattr__"_hash)) return true;
   // A short function costs no more to follow than to skip, and its caller may be one that matters.
   const bool is_outermost = state.frame->sets_budgets;
@@ -215,7 +216,9 @@ Value run_function(State& state, Function& function, Scope& scope, const Functio
   // The user's own functions are followed further than any other, but not for ever.
   constexpr uint64_t users_budget = 25 * utmost_budget;
   const bool is_users = function.globals->owner->is_users && state.frame->sets_budgets;
-  if (is_users ? state.active.steps > users_budget : on_yield == nullptr && !is_worth_following(state, function)) {
+  // An examination is of each function once, so it need not follow one of them into another.
+  const bool is_spent = state.active.steps > users_budget || (state.run.is_examining && function.profile->calls > 0);
+  if (is_users ? is_spent : on_yield == nullptr && !is_worth_following(state, function)) {
     ++state.unfollowed_calls;
     return skipped_result(state, function, scope);
   }
@@ -229,7 +232,8 @@ Value run_function(State& state, Function& function, Scope& scope, const Functio
                                                               : run_body(state, function, scope, on_yield);
   const auto spent = static_cast<uint32_t>(state.active.steps - start);
   if (state.progress == progress) profile.fruitless_steps += spent;
-  if (state.active.abandonments != abandonments && spent > call_budget / 2 && profile.abandoned < UINT8_MAX) ++profile.abandoned;
+  if (state.active.abandonments != abandonments && spent > call_budget / 2 && profile.abandoned < UINT8_MAX)
+    ++profile.abandoned;
   profile.fruitful |= state.progress != progress;
   return result;
 }
@@ -258,12 +262,12 @@ Value skip_function(State& state, Function& function, const Arguments& arguments
 
 void examine_users_functions(State& state) {
   const Scoped examining(state.run.is_examining, true);
+  state.active.steps = 0;
   // Running one may define more.
-  for (size_t i = 0; i < state.run.users_functions.size(); ++i) {
+  for (size_t i = 0; i < state.run.users_functions.size() && state.active.steps < 4 * utmost_budget; ++i) {
     Function& function = *state.run.users_functions[i];
     if (function.profile->calls > 0) continue;
     const UncertainPath uncertain(state);
-    const Scoped steps(state.active.steps, 0);
     const OwnedScope scope(state.heap, function.closure);
     bind_parameters(state, function, {.open = true}, scope->variables);
     run_body(state, function, *scope, nullptr);

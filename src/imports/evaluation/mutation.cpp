@@ -62,7 +62,8 @@ void write_entry(State& state, Dict& dict, uint64_t hash, Value key, Value value
   if (uncertain) value = join(dict.get(hash), value);
   if (dict.owner != nullptr || dict.role == Dict::Role::modules) note_binding(state, dict, key, value);
   state.heap.put(dict, hash, key, value);
-  if ((dict.owner != nullptr && dict.owner->source != nullptr) || dict.role == Dict::Role::modules) note_progress(state);
+  if ((dict.owner != nullptr && dict.owner->source != nullptr) || dict.role == Dict::Role::modules)
+    note_progress(state);
   if (dict.role == Dict::Role::variables && key.is_string()) {
     ++state.revision;
     record_event(state, {.kind = Event::Kind::set_variable, .name = key.text, .value = value});
@@ -142,13 +143,8 @@ void open_module(State& state, Module& module) {
 
 void escape(State& state, Value value) {
   switch (value.kind) {
-    case Kind::dict:
-      value.dict->open |= value.dict->role == Dict::Role::plain;
-      break;
-    case Kind::list:
-      // Code that is handed the search path reads it.
-      if (value.sequence == sys_list(state, "path"_name)) return;
-      [[fallthrough]];
+    case Kind::dict: value.dict->open |= value.dict->role == Dict::Role::plain; break;
+    case Kind::list: value.object->open |= !value.object->is_search_path; break;
     case Kind::iterator:
     case Kind::set:
     case Kind::function: value.object->open = true; break;

@@ -27,7 +27,8 @@ bool unpack(State& state, const Node& target, Value value, Dict* into) {
   const Sequence* sequence = consume(state, value);
   if (sequence == nullptr) return false;
   // A target may be an element of the list that is being unpacked.
-  const std::span<const Value> items = (value.is(Kind::list) ? state.heap.sequence(Kind::tuple, sequence->items()).sequence : sequence)->items();
+  const std::span<const Value> items =
+      (value.is(Kind::list) ? state.heap.sequence(Kind::tuple, sequence->items()).sequence : sequence)->items();
   const auto star = std::ranges::find_if(targets, [](const Node& node) { return node.is(NodeKind::starred); });
   const bool fits = star == targets.end() ? items.size() == targets.size() : items.size() + 1 >= targets.size();
   if (!sequence->exact()) {

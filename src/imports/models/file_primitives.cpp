@@ -37,7 +37,8 @@ Value observed(State& state, const std::string& path, Value value) {
   const Environment& environment = state.world.environment;
   const auto holds_path = [&](const PathEntry& entry) { return is_within(path, entry.path); };
   const Module& module = state.checked_module();
-  const bool is_beside_package = !module.is_users && module.name->text.find('.') != std::string_view::npos &&
+  const bool is_beside_package = (!module.is_users || contains(path, ".so")) &&
+                                 module.name->text.find('.') != std::string_view::npos &&
                                  is_within(path, parent_path(module.file));
   if (!is_beside_package && std::ranges::none_of(environment.search_path, holds_path)) return value;
   return state.facts.tag(value, state.facts.observe(Observation::Kind::file, path));

@@ -20,7 +20,8 @@ bool extensions_lack(const State& state, const Dict& names, const Name* name) {
 
 /// The standard library's functions are not followed. They bind constants, and names that they are handed as strings.
 bool standard_source_lacks(const State& state, const Module& module, std::string_view name) {
-  const bool is_constant = std::ranges::none_of(name.substr(0, 2), [](char letter) { return letter >= 'a' && letter <= 'z'; });
+  const bool is_constant =
+      std::ranges::none_of(name.substr(0, 2), [](char letter) { return letter >= 'a' && letter <= 'z'; });
   if (is_constant || name.starts_with('_') || module.source == nullptr) return false;
   const std::string text = state.world.sources.text_of(*module.source);
   return !quotes_name(text, name) && !holds_bytes(text, "global " + std::string(name));
@@ -37,7 +38,8 @@ const std::vector<Function*>& binders_of(State& state, const Module& module) {
     const syntax::DeferredBody& place = *(*function->node)[4].deferred;
     const std::string_view body =
         std::string_view(text).substr(std::min<size_t>(place.begin, text.size()), place.end - place.begin);
-    const bool may_bind = holds_bytes(body, "global") || holds_bytes(body, "setattr(") || holds_bytes(body, "sys.modules");
+    const bool may_bind =
+        holds_bytes(body, "global") || holds_bytes(body, "setattr(") || holds_bytes(body, "sys.modules");
     if (may_bind && function->name()->hash != "__getattr__"_hash) binders.push_back(function);
   }
   return state.binders[&module] = std::move(binders);
@@ -73,14 +75,15 @@ bool proves_absence(State& state, const Module& module, const Name* name) {
       name->hash != "__path__"_hash) {
     return false;
   }
-  if (module.is_standard)
-    return module.attributes->borrowed == nullptr && standard_source_lacks(state, module, name->text);
   const bool is_package = module.attributes->find("__path__"_hash) != nullptr;
   if (is_package && module_file_exists(state, std::string(module.name->text).append(".").append(name->text)))
     return false;
+  if (module.is_standard)
+    return module.attributes->borrowed == nullptr && standard_source_lacks(state, module, name->text);
   if (module.source != nullptr && uncalled_function_binds(state, module, name)) return false;
   if (extensions_lack(state, *module.attributes, name) || is_spelt_nowhere(state, module, name)) return true;
-  return name->text.starts_with('_') && is_stale_extension(state, module) && !extension_has_string(state.world.libraries, module.file, name->text);
+  return name->text.starts_with('_') && is_stale_extension(state, module) &&
+         !extension_has_string(state.world.libraries, module.file, name->text);
 }
 
 }  // namespace kilter::imports

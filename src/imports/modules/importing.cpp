@@ -48,7 +48,8 @@ bool is_users_file(const State& state, std::string_view file) {
 /// About how many names the module's own statements bind, so that its namespace need not grow step by step.
 uint32_t count_bindings(const syntax::Node& block) {
   uint32_t count = block.size;
-  for (const syntax::Node& statement : block.children()) count += statement.is(syntax::NodeKind::import_from) ? statement.size - 2 : 0;
+  for (const syntax::Node& statement : block.children())
+    count += statement.is(syntax::NodeKind::import_from) ? statement.size - 2 : 0;
   return count;
 }
 
@@ -98,13 +99,15 @@ Value raise_again(State& state, Module& module) {
   return raised();
 }
 
-/// Python runs a module that failed again each time. Only a change to the libraries, paths or variables could make that differ.
+/// Python runs a module that failed again each time. Only a change to the libraries, paths or variables could make that
+/// differ.
 bool deserves_retry(const State& state, const Module& module) {
   constexpr uint8_t most_attempts = 2;
   const Failure::Kind kind = module.exception->failure->root().kind;
   if (module.origin == Module::Origin::extension) return true;
-  return (kind == Failure::Kind::load || kind == Failure::Kind::missing_module || kind == Failure::Kind::raised) && module.attempts < most_attempts &&
-         module.failed_at_revision != state.revision && module.imported_in == state.run.number;
+  return (kind == Failure::Kind::load || kind == Failure::Kind::missing_module || kind == Failure::Kind::raised) &&
+         module.attempts < most_attempts && module.failed_at_revision != state.revision &&
+         module.imported_in == state.run.number;
 }
 
 Module* make_found_module(State& state, const Name* name, const Found& found) {
@@ -113,7 +116,9 @@ Module* make_found_module(State& state, const Name* name, const Found& found) {
   const Value spec = spec_of(state, name, found);
   const bool is_package = !found.folders.empty();
   state.heap.put(attributes, "__spec__"_name, spec);
-  state.heap.put(attributes, "__loader__"_name, found.kind == Found::Kind::file ? value_of(state.heap.instance(state.file_loader)) : standard_object());
+  state.heap.put(
+      attributes, "__loader__"_name,
+      found.kind == Found::Kind::file ? value_of(state.heap.instance(state.file_loader)) : standard_object());
   state.heap.put(attributes, "__package__"_name,
                  is_package ? string(name) : state.heap.string(parent_name(name->text)));
   if (is_package)
@@ -156,7 +161,8 @@ void forget_standard_state(Module& module) {
     if (entry.value.is_marker() || !entry.key.is_string() || entry.key.view().starts_with("__")) continue;
     if (entry.value.is(Kind::none)) entry.value = unknown(Value::standard);
     // A test double changes what it is given, as none of the rest does.
-    if (module.top_package() == "unittest" && entry.value.module() == nullptr) entry.value = unknown(Value::truthy | Value::not_none);
+    if (module.top_package() == "unittest" && entry.value.module() == nullptr)
+      entry.value = unknown(Value::truthy | Value::not_none);
     const bool is_constant = std::ranges::none_of(entry.key.view(), ::islower);
     if (is_constant && entry.value.is_table() && entry.value.dict->live > 0) continue;
     const bool is_plain = entry.value.is_table() && entry.value.dict->role == Dict::Role::plain;
@@ -167,7 +173,8 @@ void forget_standard_state(Module& module) {
 Value load_found(State& state, const Name* name, const Found& found, Module* parent) {
   Module& module = *make_found_module(state, name, found);
   if (parent != nullptr) module.events.push_back({.module = parent});
-  if (parent == nullptr && found.kind != Found::Kind::builtin) note_path_used(state, module, parent_path(found.folders.empty() ? module.file : found.folders.front()));
+  if (parent == nullptr && found.kind != Found::Kind::builtin)
+    note_path_used(state, module, parent_path(found.folders.empty() ? module.file : found.folders.front()));
   // A folder of stubs may stand for a submodule that an extension registers.
   if (found.kind == Found::Kind::namespace_) {
     const bool has_stub = state.world.tree.kind(join_path(module.file, "__init__.pyi")) == FileKind::file;
@@ -210,13 +217,21 @@ Value already_imported(State& state, const Name& name, Value entry) {
   return entry.is(Kind::none) ? unknown() : entry.plain();
 }
 
+/// For a package whose `__path__` is not known: its own folder, and perhaps others.
+Value usual_path(State& state, const Module& package, std::string_view name) {
+  std::string folder(package.file.ends_with("/__init__.py") ? parent_path(package.file) : "");
+  if (folder.empty() && !contains(name, "."))
+    folder = find_on_path(state, state.heap.name(name), none()).located.package_folder;
+  return folder.empty() ? unknown() : state.heap.list({state.heap.string(folder), unknown()});
+}
+
 Found find_in_parent(State& state, const Name* name, Value parent) {
   if (parent.is_absent()) return find_module(state, name, none());
   const Module* package = parent.module();
   Value recorded = package != nullptr ? package->attributes->get("__path__"_hash) : unknown();
-  if (recorded.is_unknown() && package != nullptr && package->file.ends_with("/__init__.py")) {
-    recorded = state.heap.list({state.heap.string(parent_path(package->file)), unknown()});
-  }
+  const bool is_lost = recorded.is_unknown() || (recorded.is(Kind::list) && recorded.sequence->size > 0 &&
+                                                 std::ranges::none_of(recorded.sequence->items(), &Value::is_string));
+  if (is_lost && package != nullptr) recorded = usual_path(state, *package, parent_name(name->text));
   const bool is_plain =
       package != nullptr && package->type == state.types.module && package->origin == Module::Origin::source;
   const Value path = !recorded.is_absent() || is_plain ? recorded : probe_attribute(state, parent, "__path__"_name);
@@ -244,7 +259,8 @@ Value run_source(State& state, Module& module, const Source& source) {
   module.source = &source;
   module.is_standard = source.role != Source::Role::package;
   state.heap.reserve(*module.attributes, module.attributes->used + count_bindings(source.parsed.block));
-  module.holds_versions = contains(after_last(module.name->text, '.'), "version") && !contains(module.name->text, "nversion");
+  module.holds_versions =
+      contains(after_last(module.name->text, '.'), "version") && !contains(module.name->text, "nversion");
   Frame frame{.caller = state.frame, .source = &source, .globals = module.attributes, .variables = module.attributes};
   const Scoped current(state.frame, &frame);
   return run_block(state, source.parsed.block) == Flow::raise ? raised() : none();

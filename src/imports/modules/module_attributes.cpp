@@ -73,7 +73,8 @@ Value settle_refusal(State& state, Module& module, const Name* name, Value hook)
   if (!is_refusal || !(proves_absence(state, module, name) || (is_finished && refuses_by_name(state, hook)))) {
     state.exception = nullptr;
     // The hook need not be asked again.
-    if (is_finished && module.attributes->open && module.attributes->borrowed != nullptr) state.heap.put(*module.attributes, name, unknown(Value::maybe));
+    if (is_finished && module.attributes->open && module.attributes->borrowed != nullptr)
+      state.heap.put(*module.attributes, name, unknown(Value::maybe));
     return perhaps_there(state, module);
   }
   if (is_own_affair(state, module)) return raised();

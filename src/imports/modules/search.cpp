@@ -9,8 +9,8 @@
 #include "imports/models/catalogue.h"
 #include "imports/modules/registry.h"
 #include "support/scoped.h"
-#include "support/text.h"
 #include "support/search.h"
+#include "support/text.h"
 
 namespace kilter::imports {
 namespace {
@@ -41,10 +41,12 @@ Found find_in_other_entry(State& state, const Name* name, Value entry, FileKind 
 bool may_serve(const State& state, Value finder, std::string_view name) {
   const Class* type = finder.is(Kind::instance) ? finder.instance->type : nullptr;
   const Module* package = state.modules->get(hash_text(before(name, '.'))).module();
-  if (type == nullptr || type->module == nullptr || package == nullptr || package->origin != Module::Origin::source) return true;
+  if (type == nullptr || type->module == nullptr || package == nullptr || package->origin != Module::Origin::source)
+    return true;
   const Module& installer = *type->module;
   // One from a .pth file, as editable installs have, is in a private module of its own.
-  return installer.is_users || installer.name->text.starts_with('_') || installer.top_package() == package->top_package();
+  return installer.is_users || installer.name->text.starts_with('_') ||
+         installer.top_package() == package->top_package();
 }
 
 bool is_model_class(Value finder, uint64_t name) {
@@ -70,7 +72,8 @@ Found ask_finders(State& state, const Name* name, Value path, Finders which, boo
     const bool is_reluctant = is_counted && state.declined[key] >= most_declined;
     if (is_reluctant != (which == Finders::reluctant)) continue;
     asked_path |= is_path_finder;
-    Found found = is_path_finder ? find_on_path(state, name, path) : ask(state, "ask_finder"_name, {finder, string(name), path});
+    Found found =
+        is_path_finder ? find_on_path(state, name, path) : ask(state, "ask_finder"_name, {finder, string(name), path});
     if (is_counted) state.declined[key] = found.kind > Found::Kind::unsure ? 0 : state.declined[key] + 1;
     if (found.kind > Found::Kind::unsure) return found;
     unsure |= found.kind == Found::Kind::unsure && (is_path_finder || may_serve(state, finder, name->text));

@@ -24,6 +24,8 @@ struct Object {
   bool open = false;
   /// Some of what is recorded is flagged `maybe`.
   bool has_maybe = false;
+  /// It is `sys.path`, which code hands around to read, and changes only by name.
+  bool is_search_path = false;
 };
 
 struct Sequence : Object {

@@ -83,7 +83,7 @@ Value join(Value left, Value right) {
   if (!left.is_unknown() && identical(left, right)) return left.with(maybe);
   // Code that holds the unknown may change either container, and nothing would record it.
   for (const Value side : {left, right}) {
-    if (side.is(Kind::list) || side.is_table()) side.object->open = true;
+    if (side.is(Kind::list) || side.is_table()) side.object->open |= !side.object->is_search_path;
   }
   return unknown((traits(left) & traits(right)) | maybe);
 }
