@@ -34,7 +34,7 @@ struct ImportCase {
   void advise_install(Finding& finding, std::string text, const std::string& requirement) const;
 };
 
-Finding diagnose_missing_module(const ImportCase& failed, std::string_view name);
+Finding diagnose_missing_module(const ImportCase& failed, std::string_view module);
 Finding diagnose_missing_name(const ImportCase& failed, std::string_view module, std::string_view file,
                               std::string_view name);
 

@@ -79,7 +79,8 @@ Finding diagnose_gencode(const ImportCase& failed, std::string_view runtime_file
       mark == std::string::npos ? "" : before(std::string_view(message).substr(mark + 10), ' ');
   const bool wants_newer =
       Version::parse(generated) && runtime != nullptr && Version::parse(generated) > Version::parse(runtime->version);
-  finding.need->what = is_old ? "protobuf<3.21" : wants_newer ? "protobuf>=" + std::string(generated) : "protobuf";
+  finding.need->what = is_old ? "protobuf<3.21" : "protobuf";
+  if (wants_newer) finding.need->what = "protobuf>=" + std::string(generated);
   if (!wants_newer && failed.asker != nullptr) {
     finding.advice.push_back(
         {{}, install_command(failed.subject.environment, {&failed.asker->name, 1}, InstallMode::upgrade)});

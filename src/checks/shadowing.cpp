@@ -113,9 +113,8 @@ Finding describe(const Subject& subject, const Rivals& rivals, const Finding& sy
   const Distribution* loser = owner_of(subject.environment, rivals.loser.file);
   const bool is_standard = top_level_path(subject.environment, rivals.loser.file) ==
                            join_path(subject.environment.python.standard_library, base_name(rivals.losers_path()));
-  const std::string hidden = is_standard        ? "Python's own " + rivals.name
-                             : loser != nullptr ? loser->label()
-                                                : rivals.losers_path();
+  const std::string installed = loser != nullptr ? loser->label() : rivals.losers_path();
+  const std::string hidden = is_standard ? "Python's own " + rivals.name : installed;
   Finding finding{
       .code = Code::shadowed_package,
       .title = (winner != nullptr ? winner->label() + " in " + rivals.winners_entry->path : rivals.winners_path()) +

@@ -43,7 +43,7 @@ void add_modules(const Distribution& distribution, std::vector<Root>& roots) {
   if (own.empty()) return;
   const auto distance = [&](const Root& root) {
     const std::string name = normalize_name(root.module);
-    return std::pair(name == distribution.name ? 0 : contains(distribution.name, name) ? 1 : 2, name.size());
+    return std::tuple(name != distribution.name, !contains(distribution.name, name), name.size());
   };
   std::ranges::min_element(own, {}, distance)->is_main = true;
   roots.insert(roots.end(), own.begin(), own.end());

@@ -152,30 +152,30 @@ Value bind(State& state, Value attribute, Value instance, Class* type) {
   }
 }
 
-Value find_stored_attribute(State& state, Value object, const Name* name) {
-  Instance& instance = *object.instance;
-  Class* type = instance.type;
+Value find_stored_attribute(State& state, Value instance, const Name* name) {
+  Instance& self = *instance.instance;
+  Class* type = self.type;
   const Value inherited =
       type == state.types.module && !name->text.starts_with("__") ? absent() : class_attribute(*type, name);
-  if (inherited.is(Kind::property)) return bind(state, inherited, object, type);
+  if (inherited.is(Kind::property)) return bind(state, inherited, instance, type);
   if (name->hash == "__class__"_hash) return value_of(type);
-  if (name->hash == "__dict__"_hash) return value_of(instance.attributes);
+  if (name->hash == "__dict__"_hash) return value_of(self.attributes);
 
-  const Value own = instance.attributes->get(name);
+  const Value own = self.attributes->get(name);
   const bool has_own = !own.is_absent() && !own.is(Kind::unbound);
   if (has_own && !own.has(Value::maybe)) return own;
   if (has_own) return inherited.is_absent() || inherited.is(Kind::cached_property) ? own : unknown();
   if (inherited.is_absent()) {
-    if (instance.is_module) return may_have_more(*type) ? unknown(Value::maybe) : absent();
-    const Value builtin = builtin_attribute(state, object, *type, name);
-    return builtin.is_absent() && instance.attributes->open ? perhaps_there(state) : builtin;
+    if (self.is_module) return may_have_more(*type) ? unknown(Value::maybe) : absent();
+    const Value builtin = builtin_attribute(state, instance, *type, name);
+    return builtin.is_absent() && self.attributes->open ? perhaps_there(state) : builtin;
   }
-  if (instance.attributes->open && !instance.is_module && !is_behaviour(inherited) && !inherited.is_unknown()) {
+  if (self.attributes->open && !self.is_module && !is_behaviour(inherited) && !inherited.is_unknown()) {
     escape(state, inherited);
     return unknown();
   }
-  const Value bound = bind(state, inherited, object, type);
-  if (inherited.is(Kind::cached_property) && !bound.raised()) write_entry(state, *instance.attributes, name, bound);
+  const Value bound = bind(state, inherited, instance, type);
+  if (inherited.is(Kind::cached_property) && !bound.raised()) write_entry(state, *self.attributes, name, bound);
   return bound.with(inherited.flags & Value::maybe);
 }
 

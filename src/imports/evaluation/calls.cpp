@@ -1,5 +1,7 @@
 #include "imports/evaluation/calls.h"
 
+#include <algorithm>
+
 #include "imports/evaluation/attributes.h"
 #include "imports/evaluation/effects.h"
 #include "imports/evaluation/exceptions.h"
@@ -84,11 +86,11 @@ bool may_bring_modules(const Name* function) {
   }
 }
 
-Value call_instance(State& state, Value callee, const Arguments& arguments) {
-  const Value method = special_method(callee, "__call__"_name);
-  if (method.is(Kind::function)) return call_on(state, callee, method, arguments);
-  escape(state, callee);
-  return call_unknown(state, method.or_else(unknown()), arguments);
+Value call_instance(State& state, Value self, const Arguments& arguments) {
+  const Value callee = special_method(self, "__call__"_name);
+  if (callee.is(Kind::function)) return call_on(state, self, callee, arguments);
+  escape(state, self);
+  return call_unknown(state, callee.or_else(unknown()), arguments);
 }
 
 }  // namespace
@@ -131,14 +133,13 @@ void ArgumentList::add_keywords(Value value) {
 }
 
 bool ArgumentList::evaluate_all(std::span<const Node> nodes) {
-  for (const Node& node : nodes) {
+  return std::ranges::all_of(nodes, [this](const Node& node) {
     const bool is_wrapped =
         node.is(NodeKind::starred) || node.is(NodeKind::double_starred) || node.is(NodeKind::keyword);
     const Value value = evaluate(state_, is_wrapped ? node.children().back() : node);
     if (value.raised()) return false;
-    if (node.is(NodeKind::starred)) {
-      if (!add_starred(value)) return false;
-    } else if (node.is(NodeKind::double_starred)) {
+    if (node.is(NodeKind::starred)) return add_starred(value);
+    if (node.is(NodeKind::double_starred)) {
       add_keywords(value);
     } else if (node.is(NodeKind::keyword)) {
       keywords_.push_back({node[0].text, value});
@@ -147,8 +148,8 @@ bool ArgumentList::evaluate_all(std::span<const Node> nodes) {
     } else {
       escape(state_, value);
     }
-  }
-  return true;
+    return true;
+  });
 }
 
 Value evaluate_call(State& state, const Node& node) {

@@ -16,7 +16,6 @@ namespace kilter::imports {
 namespace {
 
 using syntax::Node;
-using syntax::NodeKind;
 
 /// The class or tuple of classes that a handler names.
 Value handled_types(State& state, const Node& handler) {

@@ -172,7 +172,8 @@ bool recover(State& state, const Node& statement) {
   const Frame& frame = *state.frame;
   const Instance* exception = state.exception;
   if (!frame.recovers || frame.tries > 0 || exception == nullptr) return false;
-  if (exception->failure != nullptr && !(state.run.is_examining && frame.kind == Frame::Kind::function)) return false;
+  const bool is_examined = state.run.is_examining && frame.kind == Frame::Kind::function;
+  if (exception->failure != nullptr && !is_examined) return false;
   if (exception->type == state.types.system_exit && frame.globals->owner->is_users) return false;
   // An arm that ends in a `raise` is dropped at its fork.
   if (state.active.uncertain_since != 0 && statement.is(NodeKind::raise)) return false;

@@ -141,7 +141,8 @@ Value run_text(Call& call, bool is_expression) {
   State& state = call.state;
   Frame& outer = *state.frame;
   const Value globals = call[1].is_omitted() ? value_of(outer.globals) : call[1];
-  const Value variables = call[2].is_omitted() ? (call[1].is_omitted() ? builtin_locals(call) : globals) : call[2];
+  Value variables = call[2];
+  if (variables.is_omitted()) variables = call[1].is_omitted() ? builtin_locals(call) : globals;
   constexpr size_t longest = 4096;
   const bool is_known = call[0].is_string() && call[0].view().size() <= longest && globals.is(Kind::dict) &&
                         variables.is(Kind::dict) && !state.uncertain_for(*variables.dict) && !outer.is_standard();

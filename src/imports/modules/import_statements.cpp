@@ -172,29 +172,29 @@ Value import_submodule(State& state, const Module& package, const Name* name) {
 
 }  // namespace
 
-Value import_name(State& state, Value from, const Name* name) {
-  Module* module = from.module();
-  if (module == nullptr) {
-    const Value found = find_attribute(state, from, name);
+Value import_name(State& state, Value module, const Name* name) {
+  Module* known = module.module();
+  if (known == nullptr) {
+    const Value found = find_attribute(state, module, name);
     if (found.is_absent() || found.has(Value::maybe)) state.active.risks |= risk::import_error;
     return found.or_else(unknown()).plain();
   }
-  const Value recorded = module->attributes->get(name);
-  const bool is_lazy = module->type != state.types.module || module->attributes->find("__getattr__"_hash) != nullptr;
+  const Value recorded = known->attributes->get(name);
+  const bool is_lazy = known->type != state.types.module || known->attributes->find("__getattr__"_hash) != nullptr;
   if (!is_lazy && !recorded.is_marker() && !recorded.has(Value::maybe)) return recorded;
 
-  Value found = is_lazy ? probe_attribute(state, from, name) : absent();
+  Value found = is_lazy ? probe_attribute(state, module, name) : absent();
   if (!found.is_absent() && !found.has(Value::maybe)) return found;
-  const Value submodule = import_submodule(state, *module, name);
+  const Value submodule = import_submodule(state, *known, name);
   if (submodule.raised() || (!submodule.is_absent() && !submodule.has(Value::maybe))) {
     return recorded.is_marker() || submodule.raised() ? submodule : join(recorded, submodule).plain();
   }
-  if (!is_lazy) found = probe_attribute(state, from, name);
+  if (!is_lazy) found = probe_attribute(state, module, name);
   if (found.is_absent() && submodule.is_absent())
-    return raise_missing_name(state, *module, name, state.types.import_error);
+    return raise_missing_name(state, *known, name, state.types.import_error);
   if (found.raised()) return found;
   state.active.risks |= risk::import_error;
-  return found.is_unknown() || found.is_absent() ? read_unresolved(state, *module, name) : found.plain();
+  return found.is_unknown() || found.is_absent() ? read_unresolved(state, *known, name) : found.plain();
 }
 
 std::string resolve_import(const Dict& globals, std::string_view name) {

@@ -138,7 +138,8 @@ Value import_from_index(State& state, Module& module, const Name* name) {
   const Failure* failure = state.exception->failure;
   // An index that is only a hint may be stale.
   const bool is_stale = failure != nullptr && !module.trusts_lazy_index && !failure->root().is_native();
-  if (failure != nullptr && !is_stale && !(may_be_spared(*failure) && module.type != state.types.module)) return value;
+  const bool is_spared = failure != nullptr && may_be_spared(*failure) && module.type != state.types.module;
+  if (failure != nullptr && !is_stale && !is_spared) return value;
   drop_exception(state);
   return unknown();
 }

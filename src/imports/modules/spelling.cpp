@@ -10,9 +10,9 @@
 namespace kilter::imports {
 namespace {
 
-bool breaks_requirement(const Environment& environment, const Module& asking, const Module& asked) {
-  const Distribution* asker = environment.find_distribution(asking.top_package());
-  const Distribution* provider = environment.find_distribution(asked.top_package());
+bool breaks_requirement(const Environment& environment, const Module& importer, const Module& module) {
+  const Distribution* asker = environment.find_distribution(importer.top_package());
+  const Distribution* provider = environment.find_distribution(module.top_package());
   const std::optional<Version> version = provider != nullptr ? Version::parse(provider->version) : std::nullopt;
   return asker != nullptr && version && std::ranges::any_of(asker->requirements(), [&](const Requirement& declared) {
            return declared.name == provider->name && !declared.specifiers.contains(*version) &&
@@ -57,7 +57,7 @@ bool is_spelt_nowhere(State& state, const Module& module, const Name* name) {
     return holds_bytes(world.tree.read(path).value_or(""), name->text);
   };
   if (libraries.empty() || file_spells(module.file + "i") ||
-      world.tree.list(folder)->starting_with(name->text).size() > 0)
+      !world.tree.list(folder)->starting_with(name->text).empty())
     return false;
   // The small files are the likelier ones.
   std::ranges::stable_sort(libraries, {}, [&](std::string_view path) { return world.tree.stat(path).size; });

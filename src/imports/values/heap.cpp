@@ -82,7 +82,7 @@ void Heap::append(Sequence& sequence, Value item) {
       return;
     }
     sequence.capacity = std::max(4U, 2 * sequence.capacity);
-    Value* grown = arena_.allocate_array<Value>(sequence.capacity);
+    auto* grown = arena_.allocate_array<Value>(sequence.capacity);
     std::copy_n(sequence.data, sequence.size, grown);
     sequence.data = grown;
   }
