@@ -37,7 +37,8 @@ def lru_cache(maxsize: Any = 128, typed: Any = False) -> Any:
 
 
 def reduce(function: Any, iterable: Any, *initial: Any) -> Any:
-    result, *items = [*initial, *iterable]
-    for item in items:
+    items = [*initial, *iterable]
+    result = items[0]
+    for item in items[1:]:
         result = function(result, item)
     return result

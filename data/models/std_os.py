@@ -6,9 +6,9 @@ import _kilter
 from _kilter import Any, environ, fspath, isdir, isfile, join
 
 __all__ = [
-    "RTLD_DEEPBIND", "RTLD_GLOBAL", "RTLD_LAZY", "RTLD_LOCAL", "RTLD_NODELETE", "RTLD_NOLOAD", "RTLD_NOW", "_exit", "execl", "execlp", "execv", "execve", "execvp", "execvpe",
-    "access",
-    "environ", "fspath", "getcwd", "getenv", "listdir", "scandir",
+    "RTLD_DEEPBIND", "RTLD_GLOBAL", "RTLD_LAZY", "RTLD_LOCAL", "RTLD_NODELETE", "RTLD_NOLOAD", "RTLD_NOW", "_exit",
+    "access", "environ", "execl", "execlp", "execv", "execve", "execvp", "execvpe", "fspath", "getcwd", "getenv",
+    "listdir", "scandir",
 ]  # fmt: skip
 
 RTLD_LOCAL = 0
