@@ -6,8 +6,8 @@ import _kilter
 from _kilter import Any, identity
 
 __all__ = [
-    "abstractmethod", "cast", "dataclass", "dataclass_transform", "final", "no_type_check", "overload", "override",
-    "runtime_checkable", "unique",
+    "abstractmethod", "cast", "dataclass", "dataclass_transform", "final", "global_enum", "no_type_check", "overload",
+    "override", "runtime_checkable", "unique",
 ]  # fmt: skip
 
 abstractmethod = final = no_type_check = overload = override = runtime_checkable = unique = identity
@@ -15,6 +15,11 @@ abstractmethod = final = no_type_check = overload = override = runtime_checkable
 
 def cast(typ: Any, val: Any) -> Any:
     return val
+
+
+def global_enum(cls: Any, update_str: Any = False) -> Any:
+    _kilter.running_module().__dict__.update(_kilter.escape({}))
+    return cls
 
 
 def dataclass_transform(**options: Any) -> Any:

@@ -23,12 +23,18 @@ def cache(function: Any) -> Any:
     results: dict[Any, Any] = {}
 
     def cached(*arguments: Any, **keywords: Any) -> Any:
-        if keywords or not is_known(arguments):
+        key = arguments, tuple(keywords), tuple(keywords.values())
+        if not is_known(key):
             return function(*arguments, **keywords)
-        if not has_recorded(results, arguments):
-            results[arguments] = function(*arguments)
-        return results[arguments]
+        if not has_recorded(results, key):
+            results[key] = function(*arguments, **keywords)
+        return results[key]
 
+    def cache_clear() -> None:
+        for key in list(results):
+            del results[key]
+
+    cached.cache_clear = cache_clear  # type: ignore[attr-defined]
     return _kilter.escape(update_wrapper(cached, function))
 
 

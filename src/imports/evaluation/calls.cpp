@@ -86,6 +86,32 @@ bool may_bring_modules(const Name* function) {
   }
 }
 
+bool runs_callbacks(const Node& target) {
+  const Node& name = target.is(NodeKind::attribute) ? target[1] : target;
+  switch (name.is(NodeKind::name) ? name.text->hash : 0) {
+    case "Thread"_hash:
+    case "submit"_hash:
+    case "map"_hash:
+    case "starmap"_hash:
+    case "run_in_executor"_hash:
+    case "to_thread"_hash:
+    case "callback"_hash: return true;
+    default: return false;
+  }
+}
+
+/// Forgets what the functions among the arguments might change, if the callee is one that is not followed.
+void forget_callbacks(State& state, Value callee, const Arguments& arguments) {
+  const bool is_standard_class = callee.is(Kind::class_) && callee.class_->is_standard;
+  if (!callee.is_unknown() && !is_standard_class) return;
+  const auto forget = [&](Value argument) {
+    const Value callback = argument.is(Kind::method) ? argument.pair->first : argument;
+    if (callback.is(Kind::function)) apply_effects(state, *callback.function, nullptr);
+  };
+  std::ranges::for_each(arguments.positional, forget);
+  std::ranges::for_each(arguments.keywords, forget, &Binding::value);
+}
+
 Value call_instance(State& state, Value self, const Arguments& arguments) {
   const Value callee = special_method(self, "__call__"_name);
   if (callee.is(Kind::function)) return call_on(state, self, callee, arguments);
@@ -173,6 +199,7 @@ Value evaluate_call(State& state, const Node& node) {
   if (is_standard && may_bring_modules(target[1].text) && state.checked_module().is_users) {
     if (Sequence* search_path = sys_list(state, "path"_name)) search_path->open = true;
   }
+  if (!is_builtin && runs_callbacks(target)) forget_callbacks(state, callee, list.arguments());
   if (is_builtin) return call_builtin_method(state, self, target[1].text, list.arguments());
   if (callee.is_unknown() && !self.is(Kind::class_)) escape(state, self);
   return call(state, callee, list.arguments());
@@ -242,8 +269,7 @@ Value call_unknown(State& state, Value callee, const Arguments& arguments) {
     const Value callback = argument.is(Kind::method) ? argument.pair->first : argument;
     if (argument.is(Kind::method) || argument.is(Kind::builtin_method)) escape(state, argument.pair->second);
     if (callback.is(Kind::function) &&
-        (callback.function->globals->owner->is_users || (is_standard && callback.function->is_lambda()) ||
-         (is_standard && !arguments.keyword("target"_hash).is_absent()))) {
+        (callback.function->globals->owner->is_users || (is_standard && callback.function->is_lambda()))) {
       apply_effects(state, *callback.function, nullptr);
     }
     if (is_standard) return;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "imports/evaluation/attributes.h"
 #include "imports/evaluation/calls.h"
@@ -29,6 +30,12 @@ Truth identical(Value left, Value right) {
   return left.kind >= Kind::method ? Truth::unknown : Truth::no;
 }
 
+/// Whether it is a class whose metaclass, which is never followed, defines `method`.
+bool metaclass_defines(Value value, const Name* method) {
+  if (!value.is(Kind::class_) || !value.class_->metaclass.is(Kind::class_)) return false;
+  return class_attribute(*value.class_->metaclass.class_, method).is(Kind::function);
+}
+
 Truth plain_equals(Value left, Value right, int depth);
 
 Truth sequences_equal(const Sequence& left, const Sequence& right, int depth) {
@@ -46,7 +53,8 @@ Truth sequences_equal(const Sequence& left, const Sequence& right, int depth) {
 
 Truth plain_equals(Value left, Value right, int depth) {
   for (const Value side : {left, right}) {
-    if (side.is(Kind::instance) && !special_method(side, "__eq__"_name).is_absent()) return Truth::unknown;
+    if (!special_method(side, "__eq__"_name).is_absent() || metaclass_defines(side, "__eq__"_name))
+      return Truth::unknown;
   }
   if (left.is(Kind::instance) && right.is(Kind::instance) && left.instance != right.instance) {
     // An open class, as every model's is, may have an `__eq__` that is not recorded.
@@ -58,7 +66,10 @@ Truth plain_equals(Value left, Value right, int depth) {
   right = unwrapped(right);
   if (left.is_unknown() || right.is_unknown() || depth > deepest_comparison) return Truth::unknown;
   if (left.is_integer() && right.is_integer()) return truth_of(left.integer == right.integer);
-  if (left.is_number() && right.is_number()) return truth_of(left.number() == right.number());
+  if (left.is_number() && right.is_number()) {
+    // Past this, not every integer is a double.
+    return std::abs(left.number()) < 0x1p53 ? truth_of(left.number() == right.number()) : Truth::unknown;
+  }
   // A list may be standing in for a view of a dict's keys, which can equal a set.
   if (left.kind != right.kind) return left.is_container() && right.is_container() ? Truth::unknown : Truth::no;
   if (left.is_string() || left.is(Kind::bytes)) return truth_of(*left.text == *right.text);
@@ -174,6 +185,9 @@ Truth truth(State& state, Value value) {
       return container_truth(*value.object, std::ranges::any_of(value.dict->entries(), is_certain, &Dict::Entry::value),
                              value.dict->live > 0 || !value.dict->complete());
     case Kind::instance: return instance_truth(state, value);
+    case Kind::class_:
+      return metaclass_defines(value, "__bool__"_name) || metaclass_defines(value, "__len__"_name) ? Truth::unknown
+                                                                                                   : Truth::yes;
     default: return Truth::yes;
   }
 }

@@ -5,6 +5,7 @@
 
 #include "imports/evaluation/attributes.h"
 #include "imports/evaluation/exceptions.h"
+#include "imports/evaluation/functions.h"
 #include "imports/evaluation/mutation.h"
 #include "imports/models/conversions.h"
 #include "imports/models/methods.h"
@@ -149,6 +150,10 @@ Value instantiate(State& state, Class& type, const Arguments& arguments) {
     if (call_on(state, made, initialiser, arguments).raised()) return raised();
   } else if (!type.is_exception) {
     call_on(state, made, initialiser.is_unknown() ? initialiser : unknown(), arguments);
+    // The `__init__` that `dataclass` writes ends by calling this.
+    if (const Value hook = class_attribute(type, "__post_init__"_name); hook.is(Kind::function)) {
+      skip_function(state, *hook.function, {{&made, 1}, {}, true});
+    }
   }
   if (state.unfollowed_calls != abandoned) escape(state, made);
   return made;
