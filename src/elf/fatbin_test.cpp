@@ -33,6 +33,7 @@ std::string container(const std::vector<uint32_t>& architectures, uint64_t paylo
 
 std::string names(const KernelSet& set) {
   std::vector<std::string> all;
+  all.reserve(set.images.size());
   for (const KernelImage& image : set.images) all.push_back(image.name());
   return join(all, " ");
 }

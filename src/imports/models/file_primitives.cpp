@@ -27,9 +27,8 @@ Value path_text(State& state, Value path) {
 template <Value (*Compute)(State&, std::string_view)>
 Value of_path(Call& call) {
   const Value path = path_text(call.state, call[0]);
-  return path.is_string() && !contains(path.view(), {"\0", 1}) ? Compute(call.state, path.view())
-         : path.raised()                                       ? path
-                                                               : unknown_path();
+  if (!path.is_string()) return path;
+  return contains(path.view(), {"\0", 1}) ? unknown_path() : Compute(call.state, path.view());
 }
 
 /// What the environment holds is a fact. Any other file may yet be made by code that is not followed.
