@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/accelerators/built_library.h"
+#include "environment/module_files.h"
 #include "files/path.h"
 #include "support/text.h"
 
@@ -14,14 +15,6 @@ constexpr uint64_t largest_file = uint64_t{256} << 20U;
 constexpr size_t most_files = 20'000;
 
 bool is_notebook(std::string_view path) { return to_lower(path).ends_with(".ipynb"); }
-
-bool is_identifier(std::string_view name) {
-  const auto is_letter = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter >= 0x80;
-  };
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::ranges::all_of(name, is_letter);
-}
 
 Result<Entry> checked_for_syntax(const Inquiry& inquiry, Entry entry) {
   const imports::Source& source = inquiry.sources.text(entry.label, entry.code);

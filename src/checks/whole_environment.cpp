@@ -1,12 +1,12 @@
 #include "checks/whole_environment.h"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "checks/installed_files.h"
 #include "checks/plugins.h"
 #include "checks/requirements.h"
+#include "environment/module_files.h"
 #include "support/memo.h"
 #include "support/text.h"
 
@@ -25,19 +25,11 @@ struct Root {
   }
 };
 
-bool is_module_name(std::string_view name) {
-  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  return std::ranges::all_of(split(name, '.'), [&](std::string_view part) {
-    return !part.empty() && std::isdigit(static_cast<unsigned char>(part[0])) == 0 &&
-           std::ranges::all_of(part, is_letter);
-  });
-}
-
 /// The module that a distribution is named after is its main one. Where none is, the shortest is taken to be.
 void add_modules(const Distribution& distribution, std::vector<Root>& roots) {
   std::vector<Root> own;
   for (const std::string& module : distribution.top_level_modules()) {
-    if (module.starts_with('_') || contains(module, "._") || !is_module_name(module)) continue;
+    if (module.starts_with('_') || contains(module, "._") || !is_dotted_name(module)) continue;
     own.push_back({&distribution, module});
   }
   if (own.empty()) return;
@@ -64,7 +56,7 @@ std::vector<Root> list_roots(const Subject& subject) {
   for (const Distribution* distribution : visible) {
     for (const EntryPoint& script : distribution->entry_points()) {
       const std::string attribute(before(script.attribute, '.'));
-      const bool is_plain = is_module_name(script.module) && is_module_name(attribute) && script.extras.empty();
+      const bool is_plain = is_dotted_name(script.module) && is_dotted_name(attribute) && script.extras.empty();
       if (script.group == "console_scripts" && is_plain) roots.push_back({distribution, script.module, attribute});
     }
   }
@@ -73,8 +65,7 @@ std::vector<Root> list_roots(const Subject& subject) {
   return roots;
 }
 
-bool always_requires(const Subject& subject, const Distribution& asker, std::string_view name) {
-  const MarkerValues values = subject.environment.marker_values();
+bool always_requires(const MarkerValues& values, const Distribution& asker, std::string_view name) {
   return std::ranges::any_of(asker.requirements(),
                              [&](const Requirement& one) { return one.name == name && one.applies(values); });
 }
@@ -89,11 +80,12 @@ bool lacks_only_an_option(const Subject& subject, const Root& root, const Findin
       need.provider == root.owner->name && (need.asker.empty() || need.asker == need.provider);
   if (!root.is_main && (was_never_shipped || error.chain.size() == 1)) return true;
   if (error.code != Code::missing_module || environment.find_distribution(need.provider) != nullptr) return false;
+  const MarkerValues values = environment.marker_values();
   const Distribution* asker = environment.find_distribution(need.asker);
-  if (asker != nullptr && always_requires(subject, *asker, need.provider)) return false;
+  if (asker != nullptr && always_requires(values, *asker, need.provider)) return false;
   // What is there only as another's dependency matters if that imports it, and then that fails too.
   return !root.is_main || std::ranges::any_of(environment.distributions, [&](const auto& other) {
-    return always_requires(subject, *other, root.owner->name);
+    return always_requires(values, *other, root.owner->name);
   });
 }
 
@@ -113,7 +105,7 @@ void check_generated_code(const Inquiry& inquiry, Answerer& answerer, const Dist
     const std::string_view path = file.path;
     if (!path.ends_with("_pb2.py")) continue;
     const std::string module = replace_all(path.substr(0, path.size() - 3), "/", ".");
-    if (!is_module_name(module)) continue;
+    if (!is_dotted_name(module)) continue;
     if (!may_be_refused(inquiry.subject, distribution.path_of(file))) return;
     if (first.empty()) first = module;
   }

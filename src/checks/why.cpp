@@ -5,6 +5,7 @@
 
 #include "checks/ownership.h"
 #include "checks/why_trace.h"
+#include "environment/module_files.h"
 #include "support/text.h"
 
 namespace kilter {

@@ -190,14 +190,6 @@ void add_dependents(const Environment& environment, const std::set<std::string>&
   }
 }
 
-bool is_dotted_name(std::string_view name) {
-  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  return std::ranges::all_of(split(name, '.'), [&](std::string_view part) {
-    return !part.empty() && std::isdigit(static_cast<unsigned char>(part[0])) == 0 &&
-           std::ranges::all_of(part, is_letter);
-  });
-}
-
 bool is_same_file(const Tree& tree, std::string_view one, std::string_view other) {
   return one == other ||
          (one.starts_with('/') && other.starts_with('/') && tree.real_path(one) == tree.real_path(other));

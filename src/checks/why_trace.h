@@ -99,7 +99,6 @@ void add_main_modules(const Distribution& distribution, std::vector<std::string>
 void add_dependents(const Environment& environment, const std::set<std::string>& names,
                     std::vector<std::string>& modules);
 
-bool is_dotted_name(std::string_view name);
 bool is_same_file(const Tree& tree, std::string_view one, std::string_view other);
 
 }  // namespace kilter

@@ -18,13 +18,6 @@ constexpr uint64_t longest_namespace_declaration = 2048;
 
 using Names = std::set<std::string>;
 
-bool is_identifier(std::string_view name) {
-  const auto is_letter = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter > 127;
-  };
-  return !name.empty() && (name.front() < '0' || name.front() > '9') && std::ranges::all_of(name, is_letter);
-}
-
 /// The module that a file defines. Empty if it defines none.
 std::string_view module_of(std::string_view file_name) {
   const std::string_view stem = before(file_name, '.');
@@ -111,6 +104,21 @@ void add_unlisted_modules(ModuleFinder& finder) {
 }
 
 }  // namespace
+
+bool is_identifier(std::string_view name) {
+  const auto is_letter = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter > 127;
+  };
+  return !name.empty() && (name.front() < '0' || name.front() > '9') && std::ranges::all_of(name, is_letter);
+}
+
+bool is_dotted_name(std::string_view name) {
+  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  return std::ranges::all_of(split(name, '.'), [&](std::string_view part) {
+    return !part.empty() && std::isdigit(static_cast<unsigned char>(part[0])) == 0 &&
+           std::ranges::all_of(part, is_letter);
+  });
+}
 
 bool is_binary_name(std::string_view file_name) {
   if (file_name.ends_with(".so")) return true;

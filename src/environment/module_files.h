@@ -10,6 +10,10 @@
 
 namespace kilter {
 
+/// Whether it could name one module. Any byte beyond ASCII counts as a letter.
+bool is_identifier(std::string_view name);
+/// Whether it is ASCII identifiers joined by dots.
+bool is_dotted_name(std::string_view name);
 /// Whether a file's name is that of a shared library or an extension module.
 bool is_binary_name(std::string_view file_name);
 /// Whether it is that of an extension module, for any version of Python.
