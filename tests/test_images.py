@@ -272,6 +272,19 @@ def test_damage_anywhere_in_an_archive_is_no_crash(workspace):
         workspace.check("--image", "docker-archive:saved.tar").assert_refused("saved.tar")
 
 
+@pytest.mark.slow
+def test_filler_is_refused_before_it_fills_the_disk(workspace):
+    stored = gzip.compress(bytes(10**7)) * 10_000
+    workspace.check("--image", stored_as(workspace, b"", stored)).assert_refused("expands over 100 times")
+
+
+def test_the_files_of_all_layers_are_counted(workspace):
+    layer = tar(dict.fromkeys(map(str, range(2000)), FOLDER))
+    store = Store()
+    store.tags["1"] = store.manifest([layer] * 1001, configuration([]))
+    workspace.check("--image", write_layout(workspace, store)).assert_refused("more than 2000000 files")
+
+
 def test_room_is_checked_first_and_nothing_is_left(workspace):
     scratch = workspace.write("scratch/keep", "").parent
     assert workspace.check("--image", layout(workspace), "-c", "", TMPDIR="scratch").status == 0

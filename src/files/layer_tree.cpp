@@ -23,6 +23,7 @@ FileKind file_kind(Kind kind) {
 LayerTree::LayerTree() : root_(&nodes_.emplace_back()) {}
 
 Result<void> LayerTree::add_layer(std::span<const TarEntry> entries) {
+  if ((entry_count_ += entries.size()) > most_tar_members) return too_many_members();
   // Wherever a whiteout stands in its layer, it applies only to those before.
   for (const TarEntry& entry : entries) {
     if (is_whiteout(entry)) remove_whited_out(entry.path);
@@ -30,6 +31,8 @@ Result<void> LayerTree::add_layer(std::span<const TarEntry> entries) {
   for (const TarEntry& entry : entries) {
     if (is_whiteout(entry) || entry.path == "/") continue;
     if (const Result<void> added = add(entry); !added) return added;
+    // One name may imply thousands of folders.
+    if (nodes_.size() > most_tar_members) return too_many_members();
   }
   forget();
   return {};
@@ -81,17 +84,28 @@ LayerTree::Node* LayerTree::find(std::string_view path) const {
 
 LayerTree::Node* LayerTree::make_folder(std::string_view path) {
   if (Node* known = find(path); known != nullptr && known->kind == Kind::directory) return known;
-  forget();
-  const std::string real = real_path(path);
   Node* node = root_;
-  for (const std::string_view name : split(real, '/')) {
-    if (name.empty()) continue;
-    Node*& child = node->children[std::string(name)];
-    if (child == nullptr) child = &nodes_.emplace_back();
-    if (child->kind != Kind::directory) return nullptr;
-    node = child;
+  for (const std::string_view name : split(path, '/')) {
+    Node* next = make_below(node, name);
+    if (next == nullptr) {
+      forget();
+      next = make_below(root_, real_path({path.begin(), name.end()}));
+    }
+    if (next == nullptr) return nullptr;
+    node = next;
   }
   return node;
+}
+
+LayerTree::Node* LayerTree::make_below(Node* folder, std::string_view path) {
+  for (const std::string_view name : split(path, '/')) {
+    if (name.empty()) continue;
+    Node*& child = folder->children[std::string(name)];
+    if (child == nullptr) child = &nodes_.emplace_back();
+    if (child->kind != Kind::directory) return nullptr;
+    folder = child;
+  }
+  return folder;
 }
 
 Result<Extent> LayerTree::contents_of(std::string_view path) const {

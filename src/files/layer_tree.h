@@ -39,6 +39,8 @@ class LayerTree final : public VirtualTree {
   [[nodiscard]] Node* find(std::string_view path) const;
   /// Follows links, and makes what is missing. Null if a file is in the way.
   Node* make_folder(std::string_view path);
+  /// The same from `folder` on, where each link is in the way.
+  Node* make_below(Node* folder, std::string_view path);
   [[nodiscard]] Result<Extent> contents_at(const std::string& real) const;
 
   [[nodiscard]] std::optional<std::string> link_at(const std::string& real) const override;
@@ -49,6 +51,7 @@ class LayerTree final : public VirtualTree {
 
   std::deque<Node> nodes_;
   Node* root_;
+  uint64_t entry_count_ = 0;
 };
 
 }  // namespace kilter

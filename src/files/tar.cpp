@@ -12,7 +12,7 @@
 namespace kilter {
 namespace {
 
-constexpr size_t most_entries = 4'000'000;
+constexpr uint64_t most_name_bytes = 200'000'000;
 constexpr uint64_t block_size = 4096;
 /// Some tools end a layer at its last byte of data, without the padding and the two empty records.
 constexpr uint64_t implied_zeros = 1536;
@@ -71,7 +71,11 @@ Result<TarEntry> describe(archive_entry* header, const Extent& archive, uint64_t
 
 }  // namespace
 
-Result<std::vector<TarEntry>> list_tar(const Extent& archive) {
+tl::unexpected<Error> too_many_members() {
+  return fail("the image has more than " + std::to_string(most_tar_members) + " files; unpack it, and give --root");
+}
+
+Result<std::vector<TarEntry>> list_tar(const Extent& archive, TarTally& tally) {
   Cursor cursor{archive};
   const std::unique_ptr<struct archive, int (*)(struct archive*)> reader(archive_read_new(), archive_read_free);
   const auto failure = [&] {
@@ -83,7 +87,7 @@ Result<std::vector<TarEntry>> list_tar(const Extent& archive) {
     return failure();
 
   std::vector<TarEntry> entries;
-  while (entries.size() < most_entries) {
+  while (true) {
     archive_entry* header = nullptr;
     const int status = archive_read_next_header(reader.get(), &header);
     if (status == ARCHIVE_EOF) return entries;
@@ -91,9 +95,12 @@ Result<std::vector<TarEntry>> list_tar(const Extent& archive) {
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return failure();
     Result<TarEntry> entry = describe(header, archive, static_cast<uint64_t>(archive_filter_bytes(reader.get(), 0)));
     if (!entry) return fail("not a sound tar archive: " + entry.error().message);
+    if (++tally.members > most_tar_members) return too_many_members();
+    if ((tally.name_bytes += entry->path.size() + entry->target.size()) > most_name_bytes) {
+      return fail("the names in the image take more than 200 MB; unpack it, and give --root");
+    }
     entries.push_back(std::move(*entry));
   }
-  return fail("it holds more than " + std::to_string(most_entries) + " files");
 }
 
 }  // namespace kilter

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -21,7 +22,17 @@ struct TarEntry {
   Extent contents;
 };
 
+/// Of all the layers of one image, which are held in memory together.
+inline constexpr uint64_t most_tar_members = 2'000'000;
+tl::unexpected<Error> too_many_members();
+
+/// What has been listed so far. Threads may share it.
+struct TarTally {
+  std::atomic<uint64_t> members = 0;
+  std::atomic<uint64_t> name_bytes = 0;
+};
+
 /// The members of an uncompressed archive, in order. Only their headers are read.
-Result<std::vector<TarEntry>> list_tar(const Extent& archive);
+Result<std::vector<TarEntry>> list_tar(const Extent& archive, TarTally& tally);
 
 }  // namespace kilter

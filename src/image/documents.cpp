@@ -11,7 +11,12 @@ namespace {
 
 using Json = nlohmann::json;
 
-Json parse(std::string_view text) { return Json::parse(text, nullptr, /*allow_exceptions=*/false); }
+Json parse(std::string_view text) {
+  // Each bracket may cost a hundred bytes of memory.
+  constexpr ptrdiff_t most_brackets = 1'000'000;
+  if (std::ranges::count(text, '[') + std::ranges::count(text, '{') > most_brackets) return {};
+  return Json::parse(text, nullptr, /*allow_exceptions=*/false);
+}
 
 const Json& member(const Json& object, const char* name) {
   static const Json absent;

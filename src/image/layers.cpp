@@ -13,6 +13,16 @@ namespace kilter {
 namespace {
 
 constexpr uint64_t block_size = uint64_t{256} << 10U;
+/// Programs and libraries expand about threefold. Only filler, such as the zeros of a sparse file, goes past this.
+constexpr uint64_t highest_ratio = 100;
+constexpr uint64_t most_filler = 800'000'000;
+
+/// What the layers of one image share while they are unpacked.
+struct Unpacking {
+  std::string scratch_folder;
+  std::atomic<bool> is_abandoned = false;
+  std::atomic<uint64_t> filler = 0;
+};
 
 Result<void> read_in_blocks(const Extent& extent, ByteSink sink) {
   std::string block;
@@ -34,10 +44,11 @@ bool can_stay_in_place(const Layer& layer) {
 class Unpacker {
  public:
   /// Without a `file`, it only verifies.
-  Unpacker(const Layer& layer, OpenFile* file) : layer_(layer), file_(file) {}
+  Unpacker(const Layer& layer, OpenFile* file, Unpacking& shared) : layer_(layer), file_(file), shared_(shared) {}
 
   Result<void> add(std::string_view stored) {
     received_ += stored.size();
+    earned_ = highest_ratio * stored.size() + std::min(earned_, highest_ratio * block_size);
     if (received_ > layer_.size) return fail("it is longer than the manifest says");
     if (!layer_.digest.empty()) hash_.add(stored);
     if (has_started_) return decompress(stored);
@@ -48,8 +59,11 @@ class Unpacker {
   Result<void> finish() {
     if (const Result<void> begun = has_started_ ? Result<void>() : begin(); !begun) return begun;
     const std::string& promised = layer_.digest.empty() ? layer_.plain_digest : layer_.digest;
-    if (received_ < layer_.size || (decompressor_ && !decompressor_->is_complete())) return fail("it is cut short");
-    if (!promised.empty() && promised != "sha256:" + hash_.hex()) return fail("it does not match its digest");
+    if (received_ < layer_.size || (decompressor_ && !decompressor_->is_complete()))
+      return fail("it is cut short; pull or save the image again");
+    if (!promised.empty() && promised != "sha256:" + hash_.hex()) {
+      return fail("it does not match its digest; pull or save the image again");
+    }
     return {};
   }
 
@@ -63,7 +77,14 @@ class Unpacker {
   }
 
   Result<void> decompress(std::string_view stored) {
-    const auto keep = [this](std::string_view plain) {
+    const auto keep = [this](std::string_view plain) -> Result<void> {
+      if (shared_.is_abandoned) return fail("");
+      const uint64_t covered = std::min<uint64_t>(earned_, plain.size());
+      earned_ -= covered;
+      if ((shared_.filler += plain.size() - covered) > most_filler) {
+        return fail(fmt::format("more than {} of the image expands over {} times; unpack it, and give --root",
+                                size_text(most_filler), highest_ratio));
+      }
       if (layer_.digest.empty() && !layer_.plain_digest.empty()) hash_.add(plain);
       return file_ != nullptr ? file_->append(plain) : Result<void>();
     };
@@ -72,20 +93,22 @@ class Unpacker {
 
   const Layer& layer_;
   OpenFile* file_;
+  Unpacking& shared_;
   Sha256 hash_;
   uint64_t received_ = 0;
+  uint64_t earned_ = 0;  // how much may come out for what has lately gone in
   std::string start_;
   bool has_started_ = false;
   std::unique_ptr<Decompressor> decompressor_;
 };
 
-Result<Extent> unpack(const Layer& layer, const std::string& scratch_folder, const std::atomic<bool>& is_abandoned) {
+Result<Extent> unpack(const Layer& layer, Unpacking& shared) {
   Result<std::shared_ptr<OpenFile>> file = nullptr;
-  if (!can_stay_in_place(layer)) file = OpenFile::temporary(scratch_folder);
+  if (!can_stay_in_place(layer)) file = OpenFile::temporary(shared.scratch_folder);
   if (!file) return tl::unexpected(file.error());
   if (*file == nullptr && layer.local && (layer.digest + layer.plain_digest).empty()) return *layer.local;
-  Unpacker unpacker(layer, file->get());
-  const auto add = [&](std::string_view stored) { return is_abandoned ? fail("") : unpacker.add(stored); };
+  Unpacker unpacker(layer, file->get(), shared);
+  const auto add = [&](std::string_view stored) { return unpacker.add(stored); };
   return (layer.local ? read_in_blocks(*layer.local, add) : layer.download(add))
       .and_then([&] { return unpacker.finish(); })
       .map([&] { return *file != nullptr ? Extent::whole(*file) : layer.local.value_or(Extent()); });
@@ -114,9 +137,8 @@ Error blame(const Layer& layer, const Error& error) {
 }  // namespace
 
 Result<Extent> decompress_layer(const Layer& layer, const std::string& scratch_folder) {
-  return check_room(std::array{&layer}, scratch_folder).and_then([&] {
-    return unpack(layer, scratch_folder, {false});
-  });
+  Unpacking alone{scratch_folder};
+  return check_room(std::array{&layer}, scratch_folder).and_then([&] { return unpack(layer, alone); });
 }
 
 Result<std::unique_ptr<LayerTree>> unpack_layers(std::span<const Layer> layers, const std::string& scratch_folder) {
@@ -129,16 +151,17 @@ Result<std::unique_ptr<LayerTree>> unpack_layers(std::span<const Layer> layers, 
   // The largest takes longest, so it starts first.
   std::ranges::stable_sort(distinct, std::greater(), &Layer::size);
 
-  std::atomic<bool> is_abandoned = false;
+  Unpacking shared{scratch_folder};
+  TarTally tally;
   std::optional<Error> first_error;
   // Downloads wait for the network, so a few run at once even on one core.
   Workers workers(std::clamp(Workers::default_count(), 2U, 7U));
   workers.for_each(distinct.size(), [&](size_t index) {
-    if (is_abandoned) return;
+    if (shared.is_abandoned) return;
     const Layer& layer = *distinct[index];
     Result<std::vector<TarEntry>>& listing = listings.at(name_of(layer));
-    listing = unpack(layer, scratch_folder, is_abandoned).and_then(list_tar);
-    if (!listing && !is_abandoned.exchange(true)) first_error = blame(layer, listing.error());
+    listing = unpack(layer, shared).and_then([&](const Extent& archive) { return list_tar(archive, tally); });
+    if (!listing && !shared.is_abandoned.exchange(true)) first_error = blame(layer, listing.error());
   });
   if (first_error) return tl::unexpected(*first_error);
 

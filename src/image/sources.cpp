@@ -175,9 +175,10 @@ Result<Extent> open_whole(const std::string& path) { return OpenFile::open(path)
 /// The archive may be compressed as a whole, as by `docker save | gzip`.
 Result<Opener> open_archive(const std::string& path, const std::string& scratch) {
   const auto members = std::make_shared<LayerTree>();
+  TarTally tally;
   return open_whole(path)
       .and_then([&](const Extent& file) { return decompress_layer({.size = file.size, .local = file}, scratch); })
-      .and_then(list_tar)
+      .and_then([&](const Extent& archive) { return list_tar(archive, tally); })
       .and_then([&](const std::vector<TarEntry>& entries) { return members->add_layer(entries); })
       .map([&] { return Opener([members](const std::string& name) { return members->contents_of("/" + name); }); });
 }
