@@ -13,10 +13,11 @@ import tarfile
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
+
+from loopback import QuietHandler, Server
 
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 INDEX = "application/vnd.oci.image.index.v1+json"
@@ -138,13 +139,13 @@ class Store:
         }
 
 
-class Registry(ThreadingHTTPServer):
+class Registry(Server):
     """Serves a store as one repository. `scheme` is "", "Basic" or "Bearer"."""
 
     USER, PASSWORD, REFRESH_TOKEN = "ada", "pass:word", "refresh+token"
 
     def __init__(self, store: Store, certificate: Path | None = None) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(Handler)
         self.store = store
         self.repository = "team/app"
         self.scheme = ""
@@ -153,45 +154,27 @@ class Registry(ThreadingHTTPServer):
         self.tokens: dict[str, int] = {}
         self.storage: Registry | None = None
         self.requests: list[tuple[str, str]] = []
-        self.host = f"127.0.0.1:{self.server_port}"
         self.origin = f"http{'s' if certificate else ''}://{self.host}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.start()
 
     @property
     def login(self) -> str:
         return base64.b64encode(f"{self.USER}:{self.PASSWORD}".encode()).decode()
 
-    def handle_error(self, request: object, client_address: object) -> None:
-        """A client may hang up at any time."""
 
-    def __exit__(self, *details: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     server: Registry
-
-    def log_message(self, format: str, *arguments: object) -> None:
-        pass
-
-    def reply(self, status: int, body: bytes = b"", **headers: str) -> None:
-        self.send_response(status)
-        for name, value in (headers | {"Content_Length": str(len(body))}).items():
-            self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        self.wfile.write(body)
 
     def grant(self, query: dict[str, list[str]], is_known: bool, name: str) -> None:
         if not is_known or query.get("scope") != ["repository:team/app:pull"] or query.get("service") != ["a, b"]:
-            return self.reply(401)
+            return self.answer(401)
         token = f"token-{len(self.server.requests)}-{threading.get_ident()}"
         self.server.tokens[f"Bearer {token}"] = self.server.uses_of_token
-        return self.reply(200, json.dumps({name: token}).encode())
+        return self.answer(200, json.dumps({name: token}).encode())
 
     def is_allowed(self, shown: str) -> bool:
         if self.server.scheme != "Bearer":
@@ -209,18 +192,18 @@ class Handler(BaseHTTPRequestHandler):
         if url.path == "/token":
             return self.grant(parse_qs(url.query), server.is_public or shown == f"Basic {server.login}", "token")
         if not self.is_allowed(shown):
-            return self.reply(401, WWW_Authenticate=f'{server.scheme} service="a, b",realm="{server.origin}/token"')
+            return self.answer(401, WWW_Authenticate=f'{server.scheme} service="a, b",realm="{server.origin}/token"')
         kind, _, name = url.path.removeprefix(f"/v2/{server.repository}/").partition("/")
         if kind == "tags":
             return self.list_tags(parse_qs(url.query).get("last", [""])[0])
         if kind == "blobs" and server.storage:
-            return self.reply(307, Location=server.storage.origin + self.path)
+            return self.answer(307, Location=server.storage.origin + self.path)
         name = server.store.tags.get(name, {"digest": name})["digest"]
         if name not in server.store.blobs:
-            return self.reply(404, b'{"errors": [{"message": "unknown to registry"}]}')
-        return self.reply(200, server.store.blobs[name], Docker_Content_Digest=name)
+            return self.answer(404, b'{"errors": [{"message": "unknown to registry"}]}')
+        return self.answer(200, server.store.blobs[name], Docker_Content_Digest=name)
 
     def list_tags(self, last: str) -> None:
         page = [tag for tag in sorted(self.server.store.tags) if tag > last][:3]
         more = {"Link": f'</v2/{self.server.repository}/tags/list?last={page[-1]}>; rel="next"'} if page else {}
-        self.reply(200, json.dumps({"tags": page}).encode(), **more)
+        self.answer(200, json.dumps({"tags": page}).encode(), **more)

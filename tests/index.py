@@ -9,13 +9,13 @@ import platform
 import ssl
 import sys
 import tarfile
-import threading
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
+
+from loopback import QuietHandler, Server
 
 Files = Mapping[str, str | bytes]
 NATIVE = f"py3-none-manylinux_2_17_{platform.machine()}"
@@ -59,11 +59,11 @@ def wheel(name: str, version: str, files: Files, requires: Sequence[str], tag: s
     return buffer.getvalue()
 
 
-class Index(ThreadingHTTPServer):
+class Index(Server):
     """It is also a proxy, which answers for any host itself and never connects to one."""
 
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(Handler)
         # By the path of each index that it serves.
         self.files: dict[str, list[File]] = {}
         self.has_json = self.has_ranges = True
@@ -73,9 +73,9 @@ class Index(ThreadingHTTPServer):
         self.corrupts = ""
         # The path and the Range header of each.
         self.requests: list[tuple[str, str]] = []
-        self.origin = f"http://127.0.0.1:{self.server_port}"
+        self.origin = f"http://{self.host}"
         self.url = f"{self.origin}/simple"
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.start()
 
     def add(
         self,
@@ -118,29 +118,11 @@ class Index(ThreadingHTTPServer):
         """How often it was fetched whole."""
         return self.requests.count((f"/files/{file.name}", ""))
 
-    def handle_error(self, request: object, client_address: object) -> None:
-        """A client may hang up at any time."""
 
-    def __exit__(self, *details: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Index
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-    def answer(self, status: int, body: bytes = b"", **headers: str) -> None:
-        self.send_response(status)
-        for name, value in (headers | {"Content_Length": str(len(body))}).items():
-            self.send_header(name.replace("_", "-"), value)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
 
     def do_CONNECT(self) -> None:
         assert self.server.certificate
