@@ -280,6 +280,19 @@ def test_undo_does_not_mix_with_a_later_install(drifted):
     assert contents(drifted) == before
 
 
+def test_undo_does_not_mix_with_a_removed_package_that_is_back(workspace, index):
+    for version in ("1.0", "2.0"):
+        index.add("nccl-old", version, {"nccl/libnccl.so.2": library("libnccl.so.2", "int old;")}, tag=NATIVE)
+    index.add("nccl-new", "1.0", {"nccl/libnccl.so.2": library("libnccl.so.2", "int new[9999] = {1};")}, tag=NATIVE)
+    index.add("app", "1.0", "", ["nccl-old"])
+    index.add("app", "2.0", "", ["nccl-new"])
+    put(workspace, "app==1.0", "nccl-old==1.0")
+    assert workspace.kilter("install", "app==2.0").status == 0
+    assert "nccl_old" not in versions(workspace)
+    put(workspace, "nccl-old==2.0")
+    workspace.kilter("fix", "--undo").assert_refused("nccl_old-2.0.dist-info has come since")
+
+
 def test_a_failed_download_changes_nothing(drifted, index):
     index.corrupts = "hub"
     before = contents(drifted)

@@ -228,6 +228,7 @@ def test_the_check_does_not_change_which_python_runs(workspace):
         (["--image", IMAGE], ["apptainer", "exec", "--nv", f"docker://{IMAGE}"]),
         (["--image", "my train.sif"], ["apptainer", "exec", "--nv", "my train.sif"]),
         (["--image", IMAGE, "--container=pyxis"], ["--container-image=registry.example#team/train:1"]),
+        (["--image", "train.sqsh", "--container=pyxis"], ["--container-image=./train.sqsh"]),
     ],
 )
 def test_slurm_runs_an_image(workspace, options, expected):

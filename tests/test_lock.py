@@ -1,5 +1,6 @@
 """`kilter lock`, against an index on loopback."""
 
+import os
 import sys
 
 import pytest
@@ -296,6 +297,18 @@ def test_a_file_that_a_person_wrote_is_not_overwritten(workspace, index):
     workspace.kilter("lock", "-r", "requirements.txt", "-o", "requirements.txt").assert_refused("also an input")
 
 
+def test_no_file_beside_the_lock_is_lost(workspace, index):
+    index.add("hub", "1.0")
+    draft = workspace.write("pylock.toml.new", "mine")
+    shared = workspace.write("../shared.toml", "")
+    (workspace.project / "pylock.toml").symlink_to(shared)
+    assert lock(workspace, "hub") == locked(shared) == {"hub": "1.0"}
+    assert draft.read_text() == "mine"
+    os.mkfifo(workspace.project / "pipe")
+    workspace.kilter("lock", "hub", "-o", "pipe").assert_refused("not a regular file")
+    assert (workspace.project / "pipe").is_fifo()
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -304,6 +317,8 @@ def test_a_file_that_a_person_wrote_is_not_overwritten(workspace, index):
         (["hub\n--no-index"], "line break"),
         (["hub", "-o", "lock.toml"], "pylock.toml"),
         (["-r", "absent.txt"], "absent.txt"),
+        (["requirements.txt"], "requirements.txt: No such file"),
+        (["./absent[dev]"], "absent: No such file"),
         (["hub", "--python-version", "2.7"], "3.7"),
         (["hub", "--nightly", "20261341"], "YYYYMMDD"),
     ],

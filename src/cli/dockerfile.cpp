@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/host.h"
+#include "cli/progress.h"
 #include "cli/solving.h"
 #include "deploy/dockerfile/context.h"
 #include "deploy/dockerfile/fitting.h"
@@ -53,7 +54,7 @@ struct Candidate {
 Outcome refusal(const Base& base, const std::vector<std::string>& reasons) {
   std::string text = "An image on " + printable(base.name) + " would not work:\n";
   for (const std::string& reason : reasons) text += "  " + printable(reason) + '\n';
-  return {text + "Nothing was written.\n", ExitStatus::problems_found};
+  return {text + "Nothing was written. Try another --base, or other packages.\n", ExitStatus::problems_found};
 }
 
 Outcome refusal(const Base& base, const Fitting& fitting) {
@@ -113,8 +114,9 @@ class Writer {
     std::string& version = given_.python_version;
     for (const auto* paths : {&wishes.files, &wishes.requirements}) {
       for (const std::string& path : *paths) {
-        const auto start = host_.tree().read(join_path(target_.working_directory, path), {.length = 1U << 16U});
-        if (version.empty()) version = python_of_lock(start.value_or(""));
+        // A wheel may be named too, and is far longer than any lock.
+        const auto text = host_.tree().read(join_path(target_.working_directory, path), {.length = 1U << 24U});
+        if (version.empty()) version = python_of_lock(text.value_or(""));
       }
     }
     return {};
@@ -179,7 +181,7 @@ class Writer {
   Result<Outcome> fit_and_write(const Candidate& candidate) {
     const auto& [base, solving, solved] = candidate;
     if (!options_.apt_packages.empty() && base.package_manager == PackageManager::none) {
-      return fail(base.name + " has no package manager");
+      return fail(base.name + " has no package manager; leave out --apt-packages, or choose another --base");
     }
     const Result<Fitting> fitting = fit_to_base({solving.resolver, solved, base, context_.folder(), options_.command,
                                                  options_.apt_packages, solving.goal.ignored},

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "cli/host.h"
+#include "cli/progress.h"
 #include "cli/solving.h"
 #include "report/display.h"
 #include "solve/change/transaction.h"
@@ -44,10 +45,10 @@ Result<Outcome> undo(const FixOptions& options, Host& host, const Environment& e
 }
 
 bool user_agrees() {
-  std::fputs("Make this change? [y/N] ", stderr);
+  tell("Make this change? [y/N] ");
   std::array<char, 16> line{};
   const bool is_answered = std::fgets(line.data(), static_cast<int>(line.size()), stdin) != nullptr;
-  if (!is_answered) std::fputs("\nThere was no answer; give --yes to go ahead without one.\n", stderr);
+  if (!is_answered) tell("\nThere was no answer; give --yes to go ahead without one.\n");
   const std::string answer = to_lower(trim(line.data()));
   return answer == "y" || answer == "yes";
 }
@@ -81,7 +82,8 @@ Result<Outcome> repair(const FixOptions& options, Host& host, const Environment&
   if (solved->change.empty() && solved->left.empty()) return finish("unchanged", "There is nothing to repair.\n", true);
   if (solved->change.empty())
     return finish("unchanged", shown + "No change of packages mends this. Nothing was changed.\n", false);
-  if (options.is_dry_run) return finish("unchanged", shown + "Nothing was changed.\n", false);
+  if (options.is_dry_run)
+    return finish("unchanged", shown + "Nothing was changed. To go ahead, leave out --dry-run.\n", false);
 
   std::FILE* stream = options.json ? stderr : stdout;
   std::fputs(shown.c_str(), stream);

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/host.h"
 #include "cli/options.h"
+#include "files/listing.h"
 #include "files/path.h"
 #include "report/build_flags.h"
 
@@ -51,10 +52,9 @@ std::vector<std::string> folders_near(const Tree& tree, const std::string& path)
   std::vector<std::string> folders{path};
   const bool is_folder = tree.stat(path).kind == FileKind::directory;
   const std::string library = join_path(is_folder ? path : parent_path(parent_path(path)), "lib");
-  if (const Directory* listing = tree.stat(path).kind != FileKind::missing ? tree.list(library) : nullptr) {
-    for (const DirectoryEntry& entry : listing->starting_with("python3")) {
-      folders.push_back(join_path(library, entry.name + "/site-packages"));
-    }
+  if (tree.stat(path).kind == FileKind::missing) return folders;
+  for (const DirectoryEntry& entry : entries_in(tree, library, "python3")) {
+    folders.push_back(join_path(library, entry.name + "/site-packages"));
   }
   return folders;
 }
@@ -75,7 +75,7 @@ Result<BuildFlags> read_flags(const FlagsOptions& options, Host& host) {
   if (*flags) return **flags;
   if (!opened) return tl::unexpected(opened.error());
   return fail(request.framework + " is not installed in " + (*opened)->python.prefix + " (from " +
-              (*opened)->chosen_by + ")");
+              (*opened)->chosen_by + "); name another environment with --python");
 }
 
 Result<Outcome> run_flags(const FlagsOptions& options, Host& host) {

@@ -1,18 +1,9 @@
 #include "cli/images.h"
 
-#include <unistd.h>
-
-#include <algorithm>
-#include <cstdio>
-
-#include "checks/inquiry.h"
-#include "checks/preflight.h"
 #include "cli/host.h"
-#include "environment/programs.h"
+#include "cli/progress.h"
 #include "files/path.h"
 #include "image/image.h"
-#include "report/display.h"
-#include "support/text.h"
 
 namespace kilter {
 namespace {
@@ -36,42 +27,6 @@ void mount_scripts(Host& host, Image& image, std::span<Question> questions) {
   }
 }
 
-/// What `command` would have Python run, as far as that is in the image.
-Invocation invocation_in(const Tree& tree, const Machine& machine, std::span<const std::string> command) {
-  if (command.empty()) return {};
-  const std::optional<std::string> program = contains(command[0], "/")
-                                                 ? normal_path(join_path(machine.working_directory, command[0]))
-                                                 : find_on_path(tree, machine, command[0]);
-  Invocation invocation = program ? read_invocation(tree, machine, *program, command.subspan(1)) : Invocation();
-  // A script may come from a volume.
-  const auto is_elsewhere = [&](const Invocation::Target& target) {
-    return target.kind == Invocation::Target::Kind::script && is_missing(tree, machine, target.text);
-  };
-  if (std::ranges::any_of(invocation.targets, is_elsewhere)) invocation.targets.clear();
-  return invocation;
-}
-
-/// `interpreter` is for a command that leads to none.
-Result<Outcome> check_in(Host& host, const Tree& tree, Machine machine, const std::string& interpreter,
-                         const ImageCheck& request) {
-  for (const auto& [name, value] : request.variables) machine.variables[name] = value;
-  const Invocation invocation = invocation_in(tree, machine, request.command);
-  machine.variables = invocation.as_variables(machine.variables);
-
-  Result<Environment> environment =
-      open_environment(tree, machine, invocation.interpreter.empty() ? interpreter : invocation.interpreter);
-  if (!environment)
-    return fail((request.reference.empty() ? "" : request.reference + ": ") + environment.error().message);
-  if (environment->chosen_by == "--python") environment->chosen_by = "the command";
-  const Inquiry inquiry(tree, machine, *environment, host.workers());
-  return check(inquiry, request_for(invocation)).map([&](Report report) {
-    const ExitStatus status = request.policy.judge(report);
-    const Presentation presentation{
-        .environment = *environment, .machine = machine, .elapsed = host.elapsed(), .image = request.reference};
-    return Outcome{render_text(report, presentation), status};
-  });
-}
-
 }  // namespace
 
 void ImageOptions::add_to(Command& command) {
@@ -92,30 +47,13 @@ Result<void> ImageOptions::apply(Host& host, const Description& description, std
   if (!hardware) return fail("--platform: " + hardware.error().message);
   Result<Image> opened =
       root.empty()
-          ? Image::open(host.tree(), host.machine(), image, hardware->architecture, tell_progress)
+          ? Image::open(host.tree(), host.machine(), image, hardware->architecture, show_progress_on_terminal)
           : Image::of_folder(host.tree(), join_path(hardware->working_directory, root), hardware->architecture);
   if (!opened) return tl::unexpected(opened.error());
   mount_scripts(host, *opened, questions);
   host.suppose(std::move(*hardware));
   host.enter(std::move(*opened), root.empty() ? image : root);
   return {};
-}
-
-Result<Outcome> check_image(Host& host, const ImageCheck& request) {
-  const Result<Image> image =
-      Image::open(host.tree(), host.machine(), request.reference, request.hardware.architecture, tell_progress);
-  if (!image) return tl::unexpected(image.error());
-  return check_in(host, image->tree(), image->machine_on(request.hardware), image->own_interpreter(), request);
-}
-
-Result<Outcome> check_environment(Host& host, const std::string& interpreter, const ImageCheck& request) {
-  Machine machine = request.hardware;
-  machine.variables["PATH"].insert(0, std::string(parent_path(interpreter)) + ':');
-  return check_in(host, host.tree(), std::move(machine), interpreter, request);
-}
-
-void tell_progress(const std::string& line) {
-  if (isatty(STDERR_FILENO) == 1) std::fputs((printable(line) + '\n').c_str(), stderr);
 }
 
 }  // namespace kilter

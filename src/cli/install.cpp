@@ -3,8 +3,10 @@
 #include <memory>
 
 #include "cli/host.h"
+#include "cli/progress.h"
 #include "cli/solving.h"
 #include "files/changes.h"
+#include "files/listing.h"
 #include "files/path.h"
 #include "report/display.h"
 #include "solve/change/runtimes.h"
@@ -58,7 +60,7 @@ Result<void> install_in(const Environment& environment, const Solving& solving, 
 Result<Outcome> install(const InstallOptions& options, Host& host, const Solving& solving,
                         const Environment* existing) {
   const std::string new_folder = join_path(host.machine().working_directory, ".venv");
-  if (existing == nullptr && host.tree().stat(new_folder).kind != FileKind::missing) {
+  if (existing == nullptr && exists(host.tree(), new_folder)) {
     return fail(new_folder + " is there and is no environment; remove it, or give --python");
   }
   const Inquiry* inquiry = existing != nullptr ? &host.inquire(host.machine(), *existing) : nullptr;
@@ -79,7 +81,8 @@ Result<Outcome> install(const InstallOptions& options, Host& host, const Solving
                    works ? ExitStatus::success : ExitStatus::problems_found};
   };
   if (!solved->is_solved()) return finish("no-solution", "", false);
-  if (options.is_dry_run) return finish("unchanged", "Nothing was changed.\n", !lacks_libraries);
+  if (options.is_dry_run)
+    return finish("unchanged", "Nothing was changed. To go ahead, leave out --dry-run.\n", !lacks_libraries);
   if (!wanted.names().empty()) show_progress("Installing the system packages " + join(wanted.names(), " "));
   return wanted.install(host.machine())
       .and_then([&] {
@@ -109,8 +112,8 @@ Result<Outcome> run_install(InstallOptions& options, Host& host) {
   }
   return given.prepare(host, *opened).and_then([&](Solving solving) -> Result<Outcome> {
     if (existing != nullptr && solving.resolver.settings().python.executable.empty()) {
-      return fail(fmt::format("{} has Python {}, not {}", existing->python.prefix, python_version(existing->python),
-                              given.python_version));
+      return fail(fmt::format("{} has Python {}, not {}; name another environment with --python",
+                              existing->python.prefix, python_version(existing->python), given.python_version));
     }
     solving.goal.purpose = Goal::Purpose::install;
     return install(options, host, solving, existing);

@@ -1,14 +1,15 @@
 #include "deploy/job/job.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <memory>
 
 #include "cli/command.h"
 #include "cli/host.h"
-#include "cli/images.h"
+#include "cli/job_check.h"
 #include "cli/options.h"
+#include "cli/progress.h"
 #include "files/changes.h"
+#include "files/listing.h"
 #include "files/path.h"
 #include "image/image.h"
 #include "image/reference.h"
@@ -79,9 +80,6 @@ Take take_container(JobRequest& request) {
     return {};
   };
 }
-
-/// Standard output is the job's.
-void tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 /// The name by which the cluster gets the image. Empty if only this machine has it.
 Result<std::string> pulled_name(const std::string& image, Platform platform) {
@@ -173,7 +171,7 @@ Result<Outcome> run_job(JobOptions& options, Host& host) {
   if (!options.output.empty()) {
     const FileKind kind = host.tree().stat(path).kind;
     if (kind == FileKind::directory || kind == FileKind::other) return fail(options.output + " is not a regular file");
-    if (!options.force && (kind == FileKind::file || host.tree().read_link(path))) {
+    if (!options.force && exists(host.tree(), path)) {
       return fail(options.output + " exists; --force overwrites it");
     }
   }

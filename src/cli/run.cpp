@@ -1,10 +1,10 @@
-#include <cstdio>
 #include <memory>
 
 #include "checks/preflight.h"
 #include "cli/command.h"
 #include "cli/host.h"
 #include "cli/options.h"
+#include "cli/progress.h"
 #include "environment/programs.h"
 #include "files/path.h"
 #include "report/display.h"
@@ -28,9 +28,6 @@ struct RunOptions {
   MachineOptions machine;
   PolicyOptions policy;
 };
-
-/// Standard output is the command's.
-void tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 /// Finds the command as a shell would with `environment` active, and puts that on PATH if it was not.
 Result<std::string> find_command(const Tree& tree, const std::string& name, const Environment* environment,

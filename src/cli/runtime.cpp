@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <cstdio>
 #include <memory>
 
 #include "cli/command.h"
 #include "cli/host.h"
 #include "cli/options.h"
+#include "cli/progress.h"
 #include "files/path.h"
-#include "report/display.h"
 #include "report/runtimes.h"
 #include "runtime/hook.h"
 
@@ -63,13 +62,12 @@ Result<void> add(AddRequest request, Host& host, const Environment& environment)
     std::ranges::copy_if(tpu_frameworks(), std::back_inserter(request.frameworks),
                          [&](const TpuFramework& one) { return environment.find_distribution(one.distribution); });
   }
-  if (request.frameworks.empty()) return fail(environment.python.prefix + " has no jax, torch-xla or tensorflow-tpu");
+  if (request.frameworks.empty())
+    return fail(environment.python.prefix + " has no jax, torch-xla or tensorflow-tpu; install one first");
   if (!request.library.empty()) {
     request.library = normal_path(join_path(host.machine().working_directory, request.library));
   }
-  request.on_install = [](const std::string& pin) {
-    std::fputs(("Installing " + printable(pin) + '\n').c_str(), stderr);
-  };
+  request.on_install = [](const std::string& pin) { show_progress("Installing " + pin); };
   return add_runtimes(host.tree(), host.machine(), environment, request).map([](const HookState&) {});
 }
 
@@ -97,7 +95,7 @@ Result<Outcome> run_runtime(const RuntimeOptions& options, Host& host) {
   if (options.action == "add") changed = add(options.request, host, environment);
   if (options.action == "remove") {
     changed = remove_runtimes(host.tree(), environment, options.request.frameworks).map([](bool removed) {
-      if (!removed) std::fputs("There was nothing to remove\n", stderr);
+      if (!removed) show_progress("There was nothing to remove");
     });
   }
   return changed.and_then([&] { return list(options, host, environment); });

@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "cli/host.h"
+#include "cli/progress.h"
 #include "environment/programs.h"
 #include "machine/description.h"
-#include "report/display.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -34,8 +33,6 @@ std::string short_version(const Resolver& resolver) {
 }
 
 }  // namespace
-
-void show_progress(const std::string& line) { std::fputs((printable(line) + '\n').c_str(), stderr); }
 
 void add_index_options(Command& command, IndexOptions& indexes) {
   command.options.insert(

@@ -11,9 +11,6 @@
 
 namespace kilter {
 
-/// Prints a line of progress on stderr.
-void show_progress(const std::string& line);
-
 void add_index_options(Command& command, IndexOptions& indexes);
 
 /// A resolver, and what it is to solve.

@@ -45,7 +45,9 @@ void flush_files_in(const std::string& folder) {
 }  // namespace
 
 Result<void> write_file(const std::string& path, std::string_view contents) {
-  const std::string draft = path + ".new";
+  const std::string draft = path + draft_suffix;
+  std::error_code unknown;
+  if (std::filesystem::is_other(path, unknown)) return fail("cannot write " + path + ": not a regular file");
   std::error_code error;
   std::filesystem::create_directories(parent_path(path), error);
   unlink(draft.c_str());
@@ -84,7 +86,7 @@ Result<void> move_merging(const std::string& from, const std::string& to) {
     return outcome("move", from, rmdir(from.c_str()) == 0 ? std::error_code() : last_error());
   }
   if (refusal != std::errc::cross_device_link) return outcome("move", from, refusal);
-  const std::string draft = to + ".new";
+  const std::string draft = to + draft_suffix;
   unlink(draft.c_str());
   fs::copy(from, draft, fs::copy_options::copy_symlinks, error);
   if (!error) fs::rename(draft, to, error);

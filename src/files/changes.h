@@ -9,7 +9,11 @@
 
 namespace kilter {
 
-/// Makes any missing parents. A reader sees the old contents or the new, even if the machine stops meanwhile.
+/// Ends the name of a file that is not whole yet. No file of the user's is likely to have it.
+inline constexpr const char* draft_suffix = ".kilter-draft";
+
+/// Makes any missing parents. A reader sees the old contents or the new, even if the machine stops meanwhile. A
+/// device or a pipe is not replaced.
 Result<void> write_file(const std::string& path, std::string_view contents);
 /// Renames a folder over whatever is at `to`, once its files have reached the disk.
 Result<void> move_folder(const std::string& from, const std::string& to);

@@ -1,5 +1,6 @@
 // XLA's foreign function interface is only headers, so a handler links nothing of JAX's and may have either C++ ABI.
 
+#include "files/listing.h"
 #include "flags/package.h"
 #include "support/text.h"
 
@@ -10,10 +11,8 @@ namespace {
 std::string plugin_cuda_version(const FrameworkPackage& jaxlib) {
   constexpr std::string_view start = "jax_cuda";
   std::string version;
-  if (const Directory* listing = jaxlib.tree.list(parent_path(jaxlib.folder))) {
-    for (const DirectoryEntry& entry : listing->starting_with(start)) {
-      if (entry.name.ends_with("_plugin")) version = before(std::string_view(entry.name).substr(start.size()), '_');
-    }
+  for (const DirectoryEntry& entry : entries_in(jaxlib.tree, parent_path(jaxlib.folder), start)) {
+    if (entry.name.ends_with("_plugin")) version = before(std::string_view(entry.name).substr(start.size()), '_');
   }
   return version;
 }
@@ -25,7 +24,7 @@ Result<BuildFlags> jax_flags(const FrameworkPackage& jaxlib) {
                    .include_folders = {jaxlib.path("include")},
                    .standard = 17};
   if (!jaxlib.has("include/xla/ffi/api/c_api.h")) {
-    return fail(jaxlib.folder + " has no headers for custom operators; it is too old, or damaged");
+    return fail(jaxlib.folder + " has no headers for custom operators; upgrade or reinstall jaxlib");
   }
   const Result<void> cuda =
       jaxlib.request.cuda ? add_cuda_toolkit(jaxlib, plugin_cuda_version(jaxlib), flags) : Result<void>();

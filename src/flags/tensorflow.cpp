@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "elf/elf_file.h"
+#include "files/listing.h"
 #include "flags/package.h"
 #include "support/text.h"
 
@@ -16,10 +17,8 @@ constexpr std::string_view main_extension = "python/_pywrap_tensorflow_internal.
 /// From the name of a .dist-info beside the package, which is tensorflow, tensorflow_cpu, tf_nightly or the like.
 std::string version_of(const FrameworkPackage& tensorflow) {
   const std::string_view site = parent_path(tensorflow.folder);
-  const Directory* listing = tensorflow.tree.list(site);
-  if (listing == nullptr) return {};
   constexpr std::string_view suffix = ".dist-info";
-  for (const DirectoryEntry& entry : listing->starting_with("t")) {
+  for (const DirectoryEntry& entry : entries_in(tensorflow.tree, site, "t")) {
     const std::string_view name = entry.name;
     if (!name.ends_with(suffix) || (!name.starts_with("tensorflow") && !name.starts_with("tf_nightly"))) continue;
     const std::string_view record = tensorflow.tree.map(join_path(site, entry.name + "/RECORD")).value_or("");
@@ -32,10 +31,8 @@ std::string version_of(const FrameworkPackage& tensorflow) {
 
 /// The name with the major version alone in it, which is the library's own name for itself. Empty if there is none.
 std::string library_name(const FrameworkPackage& tensorflow) {
-  const Directory* listing = tensorflow.tree.list(tensorflow.folder);
-  if (listing == nullptr) return {};
   std::string unversioned;
-  for (const DirectoryEntry& entry : listing->starting_with(framework_library)) {
+  for (const DirectoryEntry& entry : entries_in(tensorflow.tree, tensorflow.folder, framework_library)) {
     const auto dots = std::ranges::count(entry.name, '.');
     if (dots == 2) return entry.name;
     if (dots == 1) unversioned = entry.name;
@@ -63,7 +60,7 @@ bool needs_framework_library(std::string_view extension) {
 Result<void> add_cuda(const FrameworkPackage& tensorflow, BuildFlags& flags) {
   const std::string_view build_info = tensorflow.text("python/platform/build_info.py");
   const std::string_view built_with = literal_after(build_info, "'cuda_version'");
-  if (built_with.empty()) return fail("this build of tensorflow was not built for CUDA");
+  if (built_with.empty()) return fail("this build of tensorflow was not built for CUDA; leave out --cuda and --nvcc");
   flags.definitions.emplace_back("GOOGLE_CUDA=1");
   if (tensorflow.request.nvcc) {
     flags.nvcc_options = {"--expt-relaxed-constexpr"};
@@ -76,10 +73,10 @@ Result<void> add_cuda(const FrameworkPackage& tensorflow, BuildFlags& flags) {
 }  // namespace
 
 Result<BuildFlags> tensorflow_flags(const FrameworkPackage& tensorflow) {
-  if (!tensorflow.has("include")) return fail(tensorflow.path("include") + " is missing");
+  if (!tensorflow.has("include")) return fail(tensorflow.path("include") + " is missing; reinstall TensorFlow");
   const std::string library = library_name(tensorflow);
   if (library.empty() && needs_framework_library(tensorflow.text(main_extension))) {
-    return fail(tensorflow.folder + " has lost its " + std::string(framework_library));
+    return fail(tensorflow.folder + " has lost its " + std::string(framework_library) + "; reinstall it");
   }
   const std::string_view binary = library.empty() ? main_extension : library;
   // libc++ has one ABI, for which TensorFlow says 0.

@@ -43,7 +43,7 @@ Result<void> add_headers(const FrameworkPackage& torch, BuildFlags& flags) {
     include = join_path(parent_path(parent_path(torch.tree.real_path(torch.path("lib/libc10.so")))), "include");
   }
   const Result<std::string_view> header = torch.tree.map(join_path(include, "ATen/ATen.h"));
-  if (!header) return fail(torch.path("include/ATen/ATen.h") + " is missing");
+  if (!header) return fail(torch.path("include/ATen/ATen.h") + " is missing; reinstall torch");
   flags.standard = demanded_standard(*header);
   flags.include_folders = {include, join_path(include, "torch/csrc/api/include")};
   if (contains(torch.text("utils/cpp_extension.py"), "'THC'")) {
@@ -55,7 +55,8 @@ Result<void> add_headers(const FrameworkPackage& torch, BuildFlags& flags) {
 
 Result<void> add_cuda(const FrameworkPackage& torch, BuildFlags& flags) {
   const std::string_view built_with = literal_after(torch.text("version.py"), "\ncuda");
-  if (built_with.empty()) return fail("torch " + flags.version + " was not built for CUDA");
+  if (built_with.empty())
+    return fail("torch " + flags.version + " was not built for CUDA; leave out --cuda and --nvcc");
   if (Result<void> added = add_cuda_toolkit(torch, built_with, flags); !added) return added;
   flags.libraries.insert(flags.libraries.end(), {"c10_cuda", "torch_cuda"});
   if (!torch.request.nvcc) return {};

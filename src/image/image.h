@@ -25,7 +25,6 @@ class Image {
   static Result<Image> of_folder(const Tree& host_tree, const std::string& folder, std::string_view architecture);
 
   [[nodiscard]] const Tree& tree() const { return *trees_.back(); }
-  [[nodiscard]] const ImageConfig& config() const { return config_; }
 
   /// A container of it on `hardware`: that machine's CPU, accelerators and driver, and the image's everything else.
   [[nodiscard]] Machine machine_on(const Machine& hardware) const;

@@ -59,8 +59,7 @@ Result<ImageReference> parse_remote(std::string_view text) {
     reference.tag = cut_last(text, ':');
     if (!is_tag(reference.tag)) return refuse("a tag has only letters, digits, '_', '.' and '-'");
   }
-  const std::string_view first = before(text, '/');
-  if (first != text && (first == "localhost" || first.find_first_of(".:") != std::string_view::npos)) {
+  if (const std::string_view first = registry_of(text); !first.empty()) {
     if (!is_made_of(to_lower(first), ".-:[]")) return refuse("the registry is not a host and a port");
     if (first != "index." + reference.place) reference.place = first;
     text.remove_prefix(first.size() + 1);
@@ -101,11 +100,13 @@ std::string ImageReference::version() const {
   return tag.empty() ? "latest" : tag;
 }
 
-std::string ImageReference::full_name() const {
-  return place + "/" + repository + (tag.empty() ? "" : ":" + tag) + (digest.empty() ? "" : "@" + digest);
-}
-
 bool ImageReference::is_on_default_registry() const { return place == default_registry; }
+
+std::string_view registry_of(std::string_view image) {
+  const std::string_view first = before(image, '/');
+  const bool is_host = first.find_first_of(".:") != std::string_view::npos || first == "localhost";
+  return first.size() < image.size() && is_host ? first : "";
+}
 
 bool is_sha256_digest(std::string_view text) {
   constexpr std::string_view prefix = "sha256:";

@@ -26,10 +26,11 @@ struct ImageReference {
 
   /// What a registry is asked for.
   [[nodiscard]] std::string version() const;
-  /// The reference to a registry with nothing left out, which means the same to every engine.
-  [[nodiscard]] std::string full_name() const;
   [[nodiscard]] bool is_on_default_registry() const;
 };
+
+/// The host of a registry that an image's name starts with. Empty if it names none.
+std::string_view registry_of(std::string_view image);
 
 /// Whether `text` is "sha256:" and 64 hexadecimal digits, and so safe in a path or a URL.
 bool is_sha256_digest(std::string_view text);

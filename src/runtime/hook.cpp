@@ -6,6 +6,7 @@
 #include "environment/advice.h"
 #include "files/changes.h"
 #include "files/host_tree.h"
+#include "files/listing.h"
 #include "files/path.h"
 #include "runtime/uv.h"
 #include "support/embedded.h"
@@ -21,19 +22,10 @@ Result<std::string> hook_folder(const Environment& environment) {
   return installation_site(environment).map([](const std::string& site) { return join_path(site, hook_name); });
 }
 
-/// The names in a folder as it is now, which a tree that has listed it before would not tell.
-std::vector<std::string> names_in(const std::string& folder) {
-  const HostTree fresh;
-  std::vector<std::string> names;
-  if (const Directory* listing = fresh.list(folder)) {
-    for (const DirectoryEntry& entry : listing->entries()) names.push_back(entry.name);
-  }
-  return names;
-}
-
 Result<void> remove_hook(const std::string& folder) {
-  for (const char* suffix : {".pth", ".start", ".pth.new", ".start.new", ""}) {
-    if (Result<void> removed = remove_path(folder + suffix); !removed) return removed;
+  for (const std::string& path : {folder + ".pth", folder + ".start", folder}) {
+    const Result<void> removed = remove_path(path).and_then([&] { return remove_path(path + draft_suffix); });
+    if (!removed) return removed;
   }
   return {};
 }
@@ -41,8 +33,9 @@ Result<void> remove_hook(const std::string& folder) {
 /// Removes whatever `state` does not need, which includes what a killed run left.
 Result<void> sweep(const HookState& state) {
   if (state.assignments.empty()) return remove_hook(state.folder);
-  for (const std::string& name : names_in(join_path(state.folder, "runtimes"))) {
-    const std::string runtime = join_path(state.folder, "runtimes/" + name);
+  const HostTree fresh;
+  for (const DirectoryEntry& entry : entries_in(fresh, join_path(state.folder, "runtimes"))) {
+    const std::string runtime = join_path(state.folder, "runtimes/" + entry.name);
     const auto uses = [&](const Assignment& one) { return is_within(state.path_of(one), runtime); };
     if (std::ranges::any_of(state.assignments, uses)) continue;
     if (Result<void> removed = remove_path(runtime); !removed) return removed;
@@ -145,8 +138,8 @@ class Addition {
   }
 
   [[nodiscard]] Result<void> install_from_index(const Requirement& pin, const std::string& folder) const {
-    std::vector<std::string> arguments{"pip",      "install", "--no-deps", "--python", environment_.python.executable,
-                                       "--target", folder};
+    std::vector<std::string> arguments{
+        "pip", "install", "--quiet", "--no-deps", "--python=" + environment_.python.executable, "--target=" + folder};
     arguments.insert(arguments.end(), request_.index_options.begin(), request_.index_options.end());
     arguments.insert(arguments.end(), {"--", pin.text()});
     return run_uv(tree_, machine_, std::move(arguments)).map([](const std::string&) {});
@@ -154,12 +147,13 @@ class Addition {
 
   [[nodiscard]] Result<Assignment> keep(const std::string& staging, const Requirement& pin) const {
     constexpr std::string_view suffix = ".dist-info";
-    const std::vector<std::string> names = names_in(staging);
-    const auto info = std::ranges::find_if(names, [&](const std::string& name) { return name.ends_with(suffix); });
-    if (info == names.end() || tree_.stat(join_path(staging, library_in_package)).kind != FileKind::file) {
+    const HostTree fresh;
+    const std::span<const DirectoryEntry> entries = entries_in(fresh, staging);
+    const auto info = std::ranges::find_if(entries, [&](const auto& one) { return one.name.ends_with(suffix); });
+    if (info == entries.end() || tree_.stat(join_path(staging, library_in_package)).kind != FileKind::file) {
       return fail("the package for " + pin.text() + " has no " + std::string(library_in_package));
     }
-    const std::string stem = info->substr(0, info->size() - suffix.size());
+    const std::string stem = info->name.substr(0, info->name.size() - suffix.size());
     const std::string folder = "runtimes/" + stem;
     Assignment assignment{.library = join_path(folder, library_in_package),
                           .release = pin.name + " " + std::string(after_last(stem, '-'))};

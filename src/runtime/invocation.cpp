@@ -5,6 +5,7 @@
 #include "environment/programs.h"
 #include "files/path.h"
 #include "support/text.h"
+#include "support/words.h"
 
 namespace kilter {
 namespace {
@@ -17,15 +18,6 @@ constexpr std::string_view launchers[] = {
     "accelerate", "accelerate-launch",        "accelerate.commands.launch", "cProfile", "deepspeed",
     "horovodrun", "torch.distributed.launch", "torch.distributed.run",      "torchrun",
 };
-
-std::vector<std::string> words_of(std::string_view line) {
-  std::vector<std::string> words;
-  const std::string spaced = replace_all(line, "\t", " ");
-  for (const std::string_view word : split(trim(spaced), ' ')) {
-    if (!word.empty()) words.emplace_back(word);
-  }
-  return words;
-}
 
 /// Where an interpreter's path is too long for `#!` or has a space, installers write a line that both the shell and
 /// Python accept: `'''exec' "/the path/python" "$0" "$@"`. A relocatable one finds the interpreter beside itself.
@@ -46,7 +38,7 @@ std::vector<std::string> read_shebang(const Tree& tree, const Machine& machine, 
   if (lines.size() > 1) {
     if (std::string target = trampoline_target(tree, program, lines[1]); !target.empty()) return {std::move(target)};
   }
-  std::vector<std::string> words = words_of(lines[0].substr(2));
+  std::vector<std::string> words = split_words(lines[0].substr(2));
   if (words.size() < 2 || base_name(words[0]) != "env") return words;
   words.erase(words.begin(), words.begin() + (words[1] == "-S" && words.size() > 2 ? 2 : 1));
   words[0] = contains(words[0], "/") ? words[0] : find_on_path(tree, machine, words[0]).value_or("");

@@ -2,6 +2,7 @@
 
 #include "environment/programs.h"
 #include "files/path.h"
+#include "support/logins.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -30,12 +31,11 @@ Result<ChildResult> launch_uv(const Tree& tree, const Machine& machine, std::vec
 }
 
 Error uv_complaint(const ChildResult& result) {
-  const std::string complaint = as_one_line(result.errors);
+  const std::string complaint = without_logins(as_one_line(result.errors));
   return {complaint.empty() ? "uv failed without a message" : "uv says: " + complaint};
 }
 
 Result<std::string> run_uv(const Tree& tree, const Machine& machine, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), "--quiet");
   Result<ChildResult> result = launch_uv(tree, machine, std::move(arguments));
   if (!result) return tl::unexpected(result.error());
   if (!result->succeeded()) return tl::unexpected(uv_complaint(*result));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "solve/accelerators.h"
-#include "solve/facts/build.h"
+#include "solve/facts/cheap_errors.h"
 
 namespace kilter {
 namespace {
@@ -87,7 +87,15 @@ bool Attempt::is_settled(const Finding& finding) const {
       left_, [&](const Finding& old) { return old.code == finding.code && old.title == finding.title; });
 }
 
-/// True if there was nothing to mend.
+Result<bool> Attempt::repeat(FunctionRef<Result<bool>()> round) {
+  for (int count = 0; count < most_rounds; ++count) {
+    Result<bool> is_clean = round();
+    if (is_clean != false || obstacle_) return is_clean;
+  }
+  return fail("no solution was reached in " + std::to_string(most_rounds) +
+              " rounds; pin the packages that matter most");
+}
+
 Result<bool> Attempt::read_once() {
   const Solution all = everything();
   if (std::optional<Fact> hold = hold_jax_for_torch_xla(resolver_, goal_, all)) {
@@ -95,33 +103,19 @@ Result<bool> Attempt::read_once() {
     if (!is_settled(hold->fault.finding)) left_.push_back(hold->fault.finding);
   }
   const Environment* environment = existing_ != nullptr ? &existing_->subject.environment : nullptr;
-  // A framework that moves takes its libraries with it, so those need not be read yet.
-  Solution requested = all;
-  std::erase_if(requested, [&](const Release& one) { return !goal_.requests(one.name); });
-  Result<std::vector<Finding>> errors = find_cheap_errors(resolver_, requested, environment, false);
-  if (errors && (errors->empty() || !goal_.ignored.empty()))
-    errors = find_cheap_errors(resolver_, all, environment, goal_.is_quick);
+  Result<std::vector<Finding>> errors = find_cheap_errors(resolver_, goal_, all, environment);
   if (!errors) return tl::unexpected(errors.error());
-  Report report{.findings = std::move(*errors)};
-  silence(report, goal_.ignored);
   // What a repair would bring in is its own doing.
   const auto weight = goal_.purpose == Goal::Purpose::fix ? Fault::Weight::regression : Fault::Weight::asked;
   std::vector<Fault> faults;
-  faults.reserve(report.findings.size());
-  for (Finding& finding : report.findings) faults.push_back({std::move(finding), weight});
-  return mend_all(faults, nullptr).map([&] { return faults.empty(); });
+  faults.reserve(errors->size());
+  for (Finding& finding : *errors) faults.push_back({std::move(finding), weight});
+  return mend_all(faults, nullptr).map([&](bool) { return faults.empty(); });
 }
 
 Result<bool> Attempt::read() {
-  if (!std::exchange(has_begun_, true)) {
-    if (Result<bool> begun = chooser_.begin(); begun != true) return begun;
-  }
-  for (int round = 0; round < most_rounds; ++round) {
-    Result<bool> is_clean = read_once();
-    if (is_clean != false) return is_clean;
-    if (obstacle_) return false;
-  }
-  return fail("no solution was reached in " + std::to_string(most_rounds) + " rounds");
+  if (Result<bool> begun = chooser_.begin(); begun != true) return begun;
+  return repeat([this] { return read_once(); });
 }
 
 Result<bool> Attempt::check_once() {
@@ -132,7 +126,7 @@ Result<bool> Attempt::check_once() {
   for (const Release& release : planned.incoming) changed.insert(release.name);
 
   const Machine machine = machine_to_check_on();
-  std::unique_ptr<Rehearsal> rehearsal;
+  rehearsal_.reset();
   std::optional<Inquiry> rehearsed;
   if (!planned.empty() || existing_ == nullptr || !system_libraries_.empty()) {
     const Environment& base = blank_ ? *blank_ : existing_->subject.environment;
@@ -142,8 +136,8 @@ Result<bool> Attempt::check_once() {
       made = Rehearsal::make(resolver_, machine, base, planned);
     }
     if (!made) return tl::unexpected(made.error());
-    rehearsal = std::move(*made);
-    rehearsed.emplace(rehearsal->tree(), machine, rehearsal->environment(), workers_);
+    rehearsal_ = std::move(*made);
+    rehearsed.emplace(rehearsal_->tree(), machine, rehearsal_->environment(), workers_);
   }
   const Inquiry& inquiry = rehearsed ? *rehearsed : *existing_;
   const Result<std::vector<Fault>> faults = examiner_.examine(inquiry, changed, [&](const Finding& finding) {
@@ -155,8 +149,8 @@ Result<bool> Attempt::check_once() {
       std::ranges::copy(failures_in(fault.finding), std::inserter(first_failures_, first_failures_.end()));
   }
   // A repair looks for what it has broken only once its own questions are settled.
-  return mend_all(*faults, &inquiry.subject).map([&] {
-    return faults->empty() || (!has_mended_ && !obstacle_ && (goal_.purpose != Goal::Purpose::fix || !rehearsed));
+  return mend_all(*faults, &inquiry.subject).map([&](bool has_mended) {
+    return faults->empty() || (!has_mended && !obstacle_ && (goal_.purpose != Goal::Purpose::fix || !rehearsed));
   });
 }
 
@@ -166,13 +160,12 @@ Result<bool> Attempt::check() {
     if (!blank) return tl::unexpected(blank.error());
     blank_ = std::move(*blank);
   }
-  for (int round = 0; round < most_rounds; ++round) {
+  return repeat([this]() -> Result<bool> {
     Result<bool> is_clean = check_once();
-    if (is_clean != false) return is_clean;
-    if (obstacle_) return false;
-    if (Result<bool> is_read = read(); is_read != true) return is_read;
-  }
-  return fail("no solution was reached in " + std::to_string(most_rounds) + " rounds");
+    if (is_clean != false || obstacle_) return is_clean;
+    // Mending has brought wheels that are still to be read.
+    return repeat([this] { return read_once(); }).map([](bool) { return false; });
+  });
 }
 
 Solved Attempt::result() const {
@@ -181,6 +174,7 @@ Solved Attempt::result() const {
                 .is_checked = has_checked_,
                 .left = left_,
                 .system_libraries = {system_libraries_.begin(), system_libraries_.end()}};
+  if (goal_.purpose == Goal::Purpose::lock) solved.rehearsal = rehearsal_;
   std::set<std::string> named;
   for (const Finding& finding : existing_ != nullptr ? left_ : std::vector<Finding>())
     named.insert(finding.packages.begin(), finding.packages.end());

@@ -41,9 +41,12 @@ class Attempt {
   [[nodiscard]] Machine machine_to_check_on() const;
   [[nodiscard]] bool is_settled(const Finding& finding) const;
 
+  /// Plays rounds until one gives true, for nothing to mend. False if one meets an obstacle.
+  Result<bool> repeat(FunctionRef<Result<bool>()> round);
   Result<bool> read_once();
   Result<bool> check_once();
-  Result<void> mend_all(std::span<const Fault> faults, const Subject* subject);
+  /// Whether any was mended.
+  Result<bool> mend_all(std::span<const Fault> faults, const Subject* subject);
   Result<bool> mend(const Fault& fault, const Finds& finds);
   Result<bool> mend_by_releases(const Fault& fault, const Finds& finds);
   bool mend_files(const Finding& finding, const Subject& subject);
@@ -59,10 +62,9 @@ class Attempt {
   Chooser chooser_;
   Examiner examiner_;
   std::optional<Environment> blank_;
+  std::shared_ptr<const Rehearsal> rehearsal_;  // of the last check
 
-  bool has_begun_ = false;
   bool has_checked_ = false;
-  bool has_mended_ = false;
   std::optional<Fact> obstacle_;
   /// What is done to files, whatever the releases.
   Change repairs_;

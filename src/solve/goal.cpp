@@ -4,24 +4,33 @@
 
 #include "files/path.h"
 #include "packaging/requirements_file.h"
+#include "support/logins.h"
 #include "support/text.h"
+#include "support/words.h"
 
 namespace kilter {
 namespace {
 
 class GoalReader {
  public:
-  GoalReader(const Tree& tree, const Machine& machine, const LockTarget& target, IndexOptions& indexes)
-      : tree_(tree), machine_(machine), target_(target), indexes_(indexes) {}
+  GoalReader(const Tree& tree, const Machine& machine, LockTarget target, IndexOptions& indexes)
+      : tree_(tree), machine_(machine), target_(std::move(target)), indexes_(indexes) {}
 
   Result<Goal> read(const Wishes& wishes) && {
-    goal_.problem.extras = wishes.extras;
+    goal_.problem.extras = target_.extras = wishes.extras;
     goal_.problem.building = Building::if_needed;
-    for (const std::string& file : wishes.constraint_files) goal_.problem.constraint_files.push_back(absolute(file));
+    // uv reads its variable only while no option names a file, and each fact brings such an option.
+    for (const auto& files :
+         {wishes.constraint_files, split_words(machine_.variable("UV_CONSTRAINT").value_or(""), " ")}) {
+      for (const std::string& file : files)
+        goal_.problem.constraint_files.push_back(contains(file, "://") ? file : absolute(file));
+    }
     Result<void> step;
     for (const std::string& text : wishes.requirements) step = step.and_then([&] { return read_typed(text); });
     for (const std::string& file : wishes.files) step = step.and_then([&] { return read_file(absolute(file)); });
-    return step.map([&] { return std::move(goal_); });
+    return step.map([&] { return std::move(goal_); }).map_error([](const Error& error) {
+      return Error{without_logins(error.message)};
+    });
   }
 
  private:
@@ -36,16 +45,21 @@ class GoalReader {
   }
 
   Result<void> read_typed(const std::string& text) {
-    const std::string path = absolute(text);
-    const FileKind kind = tree_.stat(path).kind;
-    const bool is_listing = text.ends_with(".toml") || text.ends_with(".txt") || text.ends_with(".in");
-    if (is_listing && kind == FileKind::file) return read_file(path);
     // Each becomes a line of a file, where a second line could be an option.
     if (text.find_first_of("\r\n") != std::string::npos) return fail("a requirement cannot have a line break");
-    const bool is_path = text.starts_with('.') || contains(text, "/") || text.ends_with(".whl");
-    if (is_path && kind != FileKind::missing) {
-      goal_.problem.requirements.push_back(address_of(path));
+    // Even if it is not there: anybody may have put a package called requirements.txt on an index.
+    const bool is_listing = text.ends_with(".toml") || text.ends_with(".txt") || text.ends_with(".in");
+    if (is_listing && !contains(text, "://")) return read_file(absolute(text));
+    const std::string_view place =
+        std::string_view(text).substr(0, text.ends_with(']') ? text.rfind('[') : text.size());
+    const bool is_path =
+        place.starts_with('.') || contains(place, "/") || place.ends_with(".whl") || place.ends_with(".tar.gz");
+    if (is_path && tree_.stat(absolute(place)).kind != FileKind::missing) {
+      goal_.problem.requirements.push_back(address_of(absolute(place)) + text.substr(place.size()));
       return {};
+    }
+    if (is_path && !contains(text, "@") && !contains(text, ";") && !contains(text, "://")) {
+      return cannot_read(absolute(place), "No such file or directory");
     }
     if (contains(before(text, '@'), "://")) {
       goal_.problem.requirements.push_back(text);
@@ -87,7 +101,7 @@ class GoalReader {
         .map([&](RequirementsFile file) {
           request(file.requirements);
           goal_.problem.hashes.merge(file.hashes);
-          for (const auto& [option, value] : file.index_options) take_index_option(option, expand(value), path);
+          for (const auto& [option, value] : file.index_options) take_index_option(option, value, path);
         });
   }
 
@@ -99,20 +113,22 @@ class GoalReader {
   }
 
   /// uv reads these itself, but only when it is given that file.
-  void take_index_option(const std::string& option, std::string value, const std::string& path) {
-    const std::string beside = join_path(parent_path(path), value);
+  void take_index_option(const std::string& option, std::string written, const std::string& path) {
+    const std::string beside = join_path(parent_path(path), expand(written));
     if (option == "--find-links" && tree_.stat(beside).kind != FileKind::missing)
-      value = address_of(normal_path(beside));
+      written = address_of(normal_path(beside));
+    const std::string value = expand(written);
     if (option == "--no-index") indexes_.no_index = true;
     if (option == "--index-url" && indexes_.default_index.empty()) indexes_.default_index = value;
     if (option == "--extra-index-url") indexes_.extra_index_urls.push_back(value);
     if (option == "--find-links") indexes_.find_links.push_back(value);
-    goal_.index_lines.emplace_back(trim(option + ' ' + address_of(location_of(value))));
+    // A variable stays one, since some indexes take their token as a part of the path.
+    goal_.index_lines.emplace_back(trim(option + ' ' + http::without_credentials(written)));
   }
 
   const Tree& tree_;
   const Machine& machine_;
-  const LockTarget& target_;
+  LockTarget target_;
   IndexOptions& indexes_;
   Goal goal_;
 };

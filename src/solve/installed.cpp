@@ -4,6 +4,7 @@
 #include <set>
 
 #include "solve/change/change.h"
+#include "solve/problem_files.h"
 #include "support/text.h"
 
 namespace kilter {

@@ -44,10 +44,14 @@ struct LockTarget {
   MarkerValues markers;
   /// If a package is here, only its files with these digests count.
   std::multimap<std::string, std::string, std::less<>> hashes;
+  /// Those to take of a lock that has extras.
+  std::vector<std::string> extras;
 };
 
 /// The releases for a target in the pylock.toml at `path`, which is absolute.
 Result<Solution> parse_pylock(std::string_view text, const std::string& path, const LockTarget& target);
+/// The Python that the text of a lock is for, such as "3.12". Empty if it does not name just one.
+std::string python_of_lock(std::string_view text);
 /// The text of a lock at `path`. Paths in its folder are written relative to it.
 std::string render_lock(const Lock& lock, LockFormat format, std::string_view path);
 /// Writes the lock, and writes or removes the file of runtimes beside it.

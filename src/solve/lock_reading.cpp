@@ -84,8 +84,61 @@ Result<Release> read_package(Node package, std::string_view folder, const LockTa
       package["sdist"] && is_allowed(source)) {
     return source;
   }
-  return fail(named.label() + (target.hashes.contains(named.name) ? " has no file with a hash that is listed for it"
-                                                                  : " has no file for this Python and machine"));
+  return fail(named.label() +
+              (target.hashes.contains(named.name) ? " has no file with a hash that is listed for it"
+                                                  : " has no file for this Python and machine") +
+              "; lock it again for this target");
+}
+
+std::vector<std::string> texts_of(Node node) {
+  std::vector<std::string> texts;
+  std::ranges::transform(items_of(node), std::back_inserter(texts), text_of);
+  return texts;
+}
+
+/// Answers each `"name" in SET` of a marker, with a comparison of two texts.
+std::string settle_set(std::string marker, const std::string& set, std::span<const std::string> members) {
+  if (!contains(marker, " in " + set)) return marker;
+  std::ranges::replace(marker, '\'', '"');
+  for (const std::string& name : members) {
+    for (const char* test : {"in", "not in"}) {
+      marker = replace_all(marker, fmt::format(R"("{}" {} {})", name, test, set), fmt::format(R"("" {} "")", test));
+    }
+  }
+  return replace_all(marker, " in " + set, R"( in "")");
+}
+
+/// Whether a marker may hold. A lock's can also ask for extras and dependency groups.
+Result<bool> may_hold(const std::string& text, const toml::table& lock, const LockTarget& target) {
+  if (text.empty()) return true;
+  const std::optional<Marker> marker = Marker::parse(
+      settle_set(settle_set(text, "extras", target.extras), "dependency_groups", texts_of(lock["default-groups"])));
+  if (!marker) return fail("cannot read the marker `" + text + "` in the lock");
+  return marker->evaluate(target.markers) != false;
+}
+
+/// Only the minor version counts, as for wheels.
+bool allows_python(const std::string& required, const std::string& python) {
+  const SpecifierSet allowed = SpecifierSet::parse(required).value_or(SpecifierSet());
+  const auto allows = [&](uint64_t micro) {
+    return allowed.contains(*Version::parse(fmt::format("{}.{}", python, micro)));
+  };
+  return allows(0) || allows(99) ||
+         std::ranges::any_of(allowed.clauses, [&](const Specifier& one) { return allows(one.version.part(2)); });
+}
+
+/// Another Python or system may need packages that the lock does not have.
+Result<void> check_target(const toml::table& lock, const std::string& path, const LockTarget& target) {
+  const std::string required = text_of(lock["requires-python"]);
+  const auto python = target.markers.find("python_version");
+  if (python != target.markers.end() && !allows_python(required, python->second)) {
+    return fail(fmt::format("{} is for Python {}, not {}; choose that with --python or --python-version, or lock again",
+                            path, required, python->second));
+  }
+  const std::vector<std::string> systems = texts_of(lock["environments"]);
+  const auto fits = [&](const std::string& marker) { return may_hold(marker, lock, target) != false; };
+  if (systems.empty() || std::ranges::any_of(systems, fits)) return {};
+  return fail(fmt::format("{} is only for {}; lock again for this target", path, join(systems, ", or ")));
 }
 
 }  // namespace
@@ -94,11 +147,14 @@ Result<Solution> parse_pylock(std::string_view text, const std::string& path, co
   const Result<toml::table> document = parse_toml(text, path);
   if (!document) return tl::unexpected(document.error());
   if (before(text_of((*document)["lock-version"]), '.') != "1") return fail(path + " is not a lock of version 1");
-  if ((*document)["tool"]["kilter"]["format"].value_or(1) != 1) return fail(path + " was written by a newer kilter");
+  if ((*document)["tool"]["kilter"]["format"].value_or(1) != 1)
+    return fail(path + " was written by a newer kilter; upgrade this one");
+  if (const Result<void> fits = check_target(*document, path, target); !fits) return tl::unexpected(fits.error());
   Solution releases;
   for (const Node package : items_of((*document)["packages"])) {
-    const std::optional<Marker> marker = Marker::parse(text_of(package["marker"]));
-    if (marker && marker->evaluate(target.markers) == false) continue;
+    const Result<bool> is_wanted = may_hold(text_of(package["marker"]), *document, target);
+    if (!is_wanted) return tl::unexpected(is_wanted.error());
+    if (!*is_wanted) continue;
     Result<Release> release = read_package(package, parent_path(path), target);
     if (!release) return tl::unexpected(release.error());
     // These may go on into a line of a requirements file.
@@ -111,6 +167,17 @@ Result<Solution> parse_pylock(std::string_view text, const std::string& path, co
   return releases;
 }
 
+std::string python_of_lock(std::string_view text) {
+  const auto version_after = [](std::string_view whole, std::string_view start) {
+    const size_t found = whole.find(start);
+    const std::string_view rest = found == std::string_view::npos ? "" : whole.substr(found + start.size());
+    return rest.empty() ? "" : "3." + std::string(rest.substr(0, rest.find_first_not_of("0123456789")));
+  };
+  const Result<toml::table> document = parse_toml(text, "");
+  if (!document || !document->contains("lock-version")) return version_after(text, "# Locked by kilter for Python 3.");
+  return version_after(replace_all(text_of((*document)["requires-python"]), " ", ""), "==3.");
+}
+
 Result<std::vector<LockedRuntime>> read_runtimes(const Tree& tree, std::string_view lock_path) {
   const std::string path = runtimes_path(lock_path);
   std::vector<LockedRuntime> runtimes;
@@ -121,7 +188,8 @@ Result<std::vector<LockedRuntime>> read_runtimes(const Tree& tree, std::string_v
   if ((*document)["format"].value_or(0) != 1) return fail(path + " is not of format 1; a newer kilter may read it");
   for (const Node entry : items_of((*document)["runtimes"])) {
     Release release = with_file(name_and_version(entry), Release::Origin::index, entry["wheel"], parent_path(path));
-    if (!release.wheel_name() || release.sha256.empty()) return fail(path + " has a runtime without a wheel or a hash");
+    if (!release.wheel_name() || release.sha256.empty())
+      return fail(path + " has a runtime without a wheel or a hash; lock again");
     runtimes.push_back({text_of(entry["framework"]), std::move(release)});
   }
   return runtimes;
@@ -132,10 +200,15 @@ Result<std::vector<Requirement>> parse_project_requirements(std::string_view tex
   const Result<toml::table> document = parse_toml(text, path);
   if (!document) return tl::unexpected(document.error());
   const Node project = (*document)["project"];
-  if (!project) return fail(path + " has no [project] table");
+  if (!project) return fail(path + " has no [project] table; name the packages, or give a requirements file");
   std::vector<Node> lines = items_of(project["dependencies"]);
   for (const std::string& extra : extras) {
-    std::ranges::copy(items_of(project["optional-dependencies"][extra]), std::back_inserter(lines));
+    const toml::table* optional = project["optional-dependencies"].as_table();
+    if (optional == nullptr) continue;
+    for (const auto& [name, list] : *optional) {
+      if (normalize_name(name) == normalize_name(extra))
+        std::ranges::copy(items_of(Node(list)), std::back_inserter(lines));
+    }
   }
   std::vector<Requirement> requirements;
   for (const Node line : lines) {

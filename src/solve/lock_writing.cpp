@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "files/changes.h"
+#include "files/host_tree.h"
 #include "files/path.h"
 #include "solve/lock_file.h"
 #include "support/text.h"
@@ -130,7 +131,7 @@ Result<void> write_lock(const Lock& lock, const std::string& path) {
     const std::string beside = runtimes_path(path);
     const Result<void> runtimes =
         lock.runtimes.empty() ? remove_path(beside) : write_file(beside, render_runtimes(lock, parent_path(path)));
-    return runtimes.and_then([&] { return write_file(path, render_lock(lock, format, path)); });
+    return runtimes.and_then([&] { return write_file(HostTree().real_path(path), render_lock(lock, format, path)); });
   });
 }
 

@@ -148,10 +148,10 @@ Result<bool> Attempt::mend(const Fault& fault, const Finds& finds) {
   return mend_by_releases(fault, finds);
 }
 
-Result<void> Attempt::mend_all(std::span<const Fault> faults, const Subject* subject) {
+Result<bool> Attempt::mend_all(std::span<const Fault> faults, const Subject* subject) {
   const Solution examined = everything();
   const Finds finds{resolver_, goal_, examined, subject};
-  has_mended_ = false;
+  bool has_mended = false;
   for (const Fault& fault : faults) {
     // What has moved since needs a new look. That the wheel is unfit for the machine stays true, and is known now.
     const bool is_stale = !have_same_versions(examined, everything(), fault.finding.packages);
@@ -161,12 +161,12 @@ Result<void> Attempt::mend_all(std::span<const Fault> faults, const Subject* sub
     const Result<bool> mended = mend(fault, finds);
     if (!mended) return tl::unexpected(mended.error());
     // Mending another may have mended this one too.
-    if (!*mended && has_mended_ && subject != nullptr) obstacle_.reset();
-    if (!*mended && (!has_mended_ || subject == nullptr)) give_up(fault);
+    if (!*mended && has_mended && subject != nullptr) obstacle_.reset();
+    if (!*mended && (!has_mended || subject == nullptr)) give_up(fault);
     if (obstacle_) break;
-    has_mended_ |= *mended;
+    has_mended |= *mended;
   }
-  return {};
+  return has_mended;
 }
 
 }  // namespace kilter

@@ -47,6 +47,16 @@ std::map<int, Builds> find_complete_days(const Resolver& resolver, const Goal& g
   return days;
 }
 
+void pin_builds(Goal& goal, const Builds& builds) {
+  // A pin such as ==2.9 stands for the nightlies that lead up to it.
+  if (!std::ranges::all_of(builds, [&](const auto& build) { return goal.allows(build.first, build.second); })) {
+    goal.restate([&](Requirement& wish) {
+      if (builds.contains(wish.name)) wish.specifiers = {};
+    });
+  }
+  for (const auto& [name, version] : builds) add_requirement(goal, name + "==" + version.text());
+}
+
 Error no_such_day(const std::map<int, Builds>& days, int wanted) {
   std::vector<std::string> nearest;
   const auto after = days.upper_bound(wanted);
@@ -73,10 +83,7 @@ Result<std::vector<Variation>> list_nightlies(Variation variation) {
   for (const auto& [day, builds] : days | std::views::reverse) {
     if (wanted != 0 ? day != wanted : variations.size() == most_days_tried) continue;
     Variation& one = variations.emplace_back(variation);
-    // A pin such as ==2.9 stands for the nightlies that lead up to it.
-    one.goal.restate([&builds = builds](Requirement& wish) {
-      if (builds.contains(wish.name)) wish.specifiers = *SpecifierSet::parse("==" + builds.at(wish.name).text());
-    });
+    pin_builds(one.goal, builds);
     one.notes.push_back("the nightlies are those of " + spell(day));
   }
   return variations;

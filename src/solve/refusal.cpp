@@ -11,6 +11,7 @@
 #include "solve/explanation.h"
 #include "solve/index/fetch.h"
 #include "solve/index/wheel.h"
+#include "support/logins.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -73,7 +74,7 @@ class Refusal {
     solved_.proof = attempt_.chooser().first().refusal;
     std::vector<std::string> wishes;
     std::ranges::transform(attempt_.goal().requested, std::back_inserter(wishes), &Requirement::text);
-    if (!wishes.empty()) link("you ask for " + list_briefly(wishes));
+    if (!wishes.empty()) link("you ask for " + without_logins(list_briefly(wishes)));
     const size_t opening = solved_.refusal.size();
     link_facts();
     if (goal_.purpose != Goal::Purpose::fix && goal_.locked.empty()) {

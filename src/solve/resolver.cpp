@@ -7,9 +7,9 @@
 #include <set>
 
 #include "files/path.h"
-#include "files/zip.h"
 #include "runtime/uv.h"
 #include "solve/index/fetch.h"
+#include "solve/problem_files.h"
 #include "support/memo.h"
 #include "support/text.h"
 
@@ -18,11 +18,9 @@ namespace {
 
 /// The first whose overrides can be scoped to one release, as the tests rely on.
 constexpr std::string_view oldest_uv = "0.14";
-constexpr std::string_view rule_prefix = "kilter-rule-";
 constexpr std::string_view no_solution = "No solution found";
 
 using namespace std::string_view_literals;
-using Files = std::vector<std::pair<std::string, std::string>>;
 
 int glibc_minor(const Machine& machine) {
   return static_cast<int>(Version::parse(machine.glibc_version).value_or(Version{.release = {2, 28}}).part(1));
@@ -53,60 +51,6 @@ std::vector<std::string> find_missing_extras(std::string_view warnings) {
   return extras;
 }
 
-/// An override that is scoped to a release adds a dependency, but would replace one that is declared. So each rule's
-/// requirement travels in an empty wheel, which no index is asked for. uv reads such overrides only from a script.
-Result<std::string> render_rules(std::span<const Rule> rules, const std::string& folder, std::string& constraints) {
-  std::map<std::pair<std::string, std::string>, std::string> wheels_of;
-  for (size_t i = 0; i < rules.size(); ++i) {
-    const std::string name = fmt::format("{}{}", rule_prefix, i);
-    const Result<std::string> wheel = write_empty_wheel(folder, name, {.release = {0}}, {&rules[i].requirement, 1});
-    if (!wheel) return wheel;
-    constraints += fmt::format("{} @ {}\n", name, address_of(*wheel));
-    for (const Version& version : rules[i].versions)
-      wheels_of[{rules[i].package, version.text()}] += '"' + name + "\",";
-  }
-  std::string script = "# /// script\n# dependencies = []\n# [tool.uv]\n# override-dependencies = [\n";
-  for (const auto& [release, wheels] : wheels_of) {
-    script += fmt::format("#   {{package = {{name = \"{}\", version = \"{}\"}}, dependencies = [{}]}},\n",
-                          release.first, release.second, wheels);
-  }
-  return script + "# ]\n# ///\n";
-}
-
-std::string render_preferences(const Problem& problem) {
-  std::string text = "lock-version = \"1.0\"\ncreated-by = \"kilter\"\n";
-  for (const auto& [name, version] : problem.preferences) {
-    text += fmt::format("[[packages]]\nname = \"{}\"\nversion = \"{}\"\n", name, version.text());
-  }
-  return text;
-}
-
-/// Gives the arguments that name the files.
-Result<std::vector<std::string>> write_problem(const Problem& problem, const std::string& folder) {
-  std::string constraints = join(problem.constraints, "\n") + '\n';
-  const Result<std::string> script = render_rules(problem.rules, folder, constraints);
-  if (!script) return tl::unexpected(script.error());
-  std::vector<std::string> arguments = problem.files;
-  Files files;
-  const auto pass = [&](const char* option, const char* name, std::string contents) {
-    files.emplace_back(join_path(folder, name), std::move(contents));
-    arguments.push_back(option + files.back().first);
-  };
-  pass("", "requirements.in", join(problem.requirements, "\n") + '\n');
-  if (!problem.rules.empty()) pass("", "rules.py", *script);
-  if (constraints.size() > 1) pass("--constraints=", "constraints.txt", constraints);
-  if (!problem.excluded.empty()) pass("--excludes=", "excluded.txt", join(problem.excluded, "\n"));
-  if (!problem.preferences.empty()) files.emplace_back(folder + "/pylock.toml", render_preferences(problem));
-  for (const auto& [path, contents] : files) {
-    if (const Result<void> written = write_scratch_file(path, contents); !written)
-      return tl::unexpected(written.error());
-  }
-  for (const std::string& file : problem.constraint_files) arguments.push_back("--constraints=" + file);
-  for (const std::string& extra : problem.extras) arguments.push_back("--extra=" + extra);
-  if (!problem.with_dependencies) arguments.emplace_back("--no-deps");
-  return arguments;
-}
-
 /// A run's first solution is always asked for anew. If it is as it was a moment ago, so are the later ones, which can
 /// then be recalled under this key. Empty if the problem rests on files that may have changed.
 std::string key_of(const Resolver& resolver, const Problem& problem, const std::string& first_answer) {
@@ -114,9 +58,8 @@ std::string key_of(const Resolver& resolver, const Problem& problem, const std::
   if (first_answer.empty() || has_local_files || !problem.wheels.empty() || resolver.is_offline()) return {};
   const WheelPlatform platform = resolver.target().platform;
   std::vector<std::string> parts{
-      first_answer, render_preferences(problem),
-      fmt::format("{} {} {} {} {}", platform.python_minor, platform.architecture, platform.glibc_minor,
-                  problem.with_dependencies, static_cast<int>(problem.building))};
+      first_answer, fmt::format("{} {} {} {} {}", platform.python_minor, platform.architecture, platform.glibc_minor,
+                                problem.with_dependencies, static_cast<int>(problem.building))};
   for (const auto* lines : {&problem.requirements, &problem.extras, &problem.constraints, &problem.excluded}) {
     parts.push_back(join(*lines, "\n"));
   }
@@ -127,6 +70,7 @@ std::string key_of(const Resolver& resolver, const Problem& problem, const std::
       if (contains(parts.back(), "\n-") || contains(parts.back(), "\0"sv)) return {};
     }
   }
+  for (const auto& [name, version] : problem.preferences) parts.push_back(name + '=' + version.text());
   for (const Rule& rule : problem.rules) {
     parts.push_back(rule.package + ' ' + rule.requirement);
     std::ranges::transform(rule.versions, std::back_inserter(parts), &Version::text);
@@ -154,16 +98,6 @@ struct Resolver::Shared {
   std::string first_answer;
 };
 
-Result<std::string> write_empty_wheel(const std::string& folder, const std::string& name, const Version& version,
-                                      std::span<const std::string> requirements, std::span<const std::string> extras) {
-  const std::string stem = replace_all(name, "-", "_") + '-' + version.text();
-  std::string metadata = fmt::format("Metadata-Version: 2.1\nName: {}\nVersion: {}\n", name, version.text());
-  for (const std::string& extra : extras) metadata += "Provides-Extra: " + extra + '\n';
-  for (const std::string& requirement : requirements) metadata += "Requires-Dist: " + requirement + '\n';
-  std::string path = join_path(folder, stem + "-py3-none-any.whl");
-  return write_scratch_file(path, write_zip(Files{{stem + ".dist-info/METADATA", metadata}})).map([&] { return path; });
-}
-
 Result<Resolver> Resolver::make(const Tree& tree, const Machine& machine, const Settings& settings) {
   const Result<std::string> banner =
       launch_uv(tree, machine, {"--version"}).map([](const ChildResult& ran) { return ran.output; });
@@ -172,7 +106,8 @@ Result<Resolver> Resolver::make(const Tree& tree, const Machine& machine, const 
   if (Version::parse(version) < Version::parse(oldest_uv)) {
     return fail(fmt::format("uv {} is too old; upgrade it with `pip install 'uv>={}'`", version, oldest_uv));
   }
-  const std::string temporary = join_path(machine.working_directory, machine.variable("TMPDIR").value_or("/tmp"));
+  const std::string_view chosen = machine.variable("TMPDIR").value_or("");
+  const std::string temporary = join_path(machine.working_directory, chosen.empty() ? "/tmp" : chosen);
   return ScratchFolder::make(temporary).map([&](std::unique_ptr<ScratchFolder> scratch) {
     Machine configured = machine;
     configured.variables = uv_variables(tree, machine, settings.indexes, settings.interpreter, settings.prefix);
@@ -220,10 +155,7 @@ Result<std::string> Resolver::staging_path() const {
 }
 
 Result<std::string> Resolver::run(std::vector<std::string> arguments) const {
-  Result<ChildResult> result = launch_uv(tree(), machine_, std::move(arguments));
-  if (!result) return tl::unexpected(result.error());
-  if (!result->succeeded()) return tl::unexpected(uv_complaint(*result));
-  return std::move(result->output);
+  return run_uv(tree(), machine_, std::move(arguments));
 }
 
 std::vector<std::string> Resolver::target_arguments() const {
@@ -238,8 +170,8 @@ Result<ChildResult> Resolver::compile(const Problem& problem, const std::string&
                                       std::vector<std::string> arguments) const {
   const Result<std::vector<std::string>> inputs = write_problem(problem, folder);
   if (!inputs) return tl::unexpected(inputs.error());
-  arguments.insert(arguments.begin(), {"pip", "compile", "--no-header", "--only-binary=:all:", "--no-python-downloads",
-                                       "--python=" + settings().interpreter});
+  arguments.insert(arguments.begin(), {"pip", "compile", "--no-header", "--no-universal", "--only-binary=:all:",
+                                       "--no-python-downloads", "--python=" + settings().interpreter});
   std::ranges::copy(target_arguments(), std::back_inserter(arguments));
   std::ranges::copy(*inputs, std::back_inserter(arguments));
   if (machine_.variables.contains(no_index_variable)) arguments.emplace_back("--no-index");
@@ -338,7 +270,10 @@ Result<void> Resolver::install(std::span<const Release> releases, std::vector<st
                                "--requirements=" + lock});
   std::ranges::copy(target_arguments(), std::back_inserter(where));
   // The files are chosen, and uv would only complain that these cannot apply to them.
-  const Resolver plain = with_variable("UV_TORCH_BACKEND", "").with_variable("UV_EXCLUDE_NEWER", "");
+  Resolver plain = *this;
+  for (const char* name : {"UV_TORCH_BACKEND", "UV_EXCLUDE_NEWER", "UV_CONSTRAINT", "UV_OVERRIDE"}) {
+    plain.machine_.variables.erase(name);
+  }
   return write_scratch_file(lock, render_lock({.releases = {releases.begin(), releases.end()}}, LockFormat::pylock, ""))
       .and_then([&] { return plain.run(std::move(where)); })
       .map([](const std::string&) {});

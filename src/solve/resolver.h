@@ -127,9 +127,4 @@ class Resolver {
 /// What decides which files suit that Python on that machine.
 LockTarget lock_target(const PythonInstallation& python, const Machine& machine);
 
-/// A wheel with nothing in it but these lines of `Requires-Dist`. Gives its path in `folder`.
-Result<std::string> write_empty_wheel(const std::string& folder, const std::string& name, const Version& version,
-                                      std::span<const std::string> requirements,
-                                      std::span<const std::string> extras = {});
-
 }  // namespace kilter

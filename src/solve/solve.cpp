@@ -103,7 +103,9 @@ Result<Solved> describe(const Entrant& winner) {
         solved.runtimes = std::move(runtimes);
         for (const Release& release : solved.releases) {
           const bool is_new = !release.is_installed() && find_release(solved.change.incoming, release.name) == nullptr;
-          if (is_new) solved.change.incoming.push_back(release);
+          if (!is_new) continue;
+          solved.change.incoming.push_back(release);
+          solved.rehearsal.reset();
         }
         return std::move(solved);
       });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct Solved {
   Change change;
   /// False if the releases were only read in part.
   bool is_checked = false;
+  /// For a lock: its wheels as they were installed aside for the check. Null unless all were.
+  std::shared_ptr<const Rehearsal> rehearsal;
   std::vector<Reason> reasons;
   std::vector<std::string> notes;
   /// What is still wrong, and no choice of releases mends.

@@ -9,6 +9,7 @@
 #include "environment/programs.h"
 #include "support/subprocess.h"
 #include "support/text.h"
+#include "support/words.h"
 
 namespace kilter {
 
@@ -24,14 +25,12 @@ SystemPackages::SystemPackages(const Tree& tree, std::span<const std::string> so
 
 Result<void> SystemPackages::add(std::span<const std::string> names) {
   for (const std::string& list : names) {
-    const std::string spaced = replace_all(list, ",", " ");
-    for (const std::string_view name : split(spaced, ' ')) {
-      if (name.empty()) continue;
+    for (const std::string& name : split_words(list, ", \t\r\n")) {
       // apt-get takes a dash before a name for an option, and one after it for a removal.
       if (std::isalnum(static_cast<unsigned char>(name.front())) == 0 || name.ends_with('-')) {
-        return fail("'" + std::string(name) + "' is not the name of a system package");
+        return fail("'" + name + "' is not the name of a system package");
       }
-      if (std::ranges::count(names_, name) == 0) names_.emplace_back(name);
+      if (std::ranges::count(names_, name) == 0) names_.push_back(name);
     }
   }
   return {};

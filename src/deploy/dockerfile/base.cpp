@@ -57,9 +57,10 @@ Result<Base> read_base(const Tree& host_tree, const Machine& target, const std::
   const auto image = std::make_shared<const Image>(std::move(*opened));
   const Tree& tree = image->tree();
   const Machine inside = image->machine_on(target);
-  if (inside.glibc_version.empty()) return fail(reference + " has no glibc, which the wheels need");
+  if (inside.glibc_version.empty())
+    return fail(reference + " has no glibc, which the wheels need; choose another --base");
   const Result<Environment> environment = open_environment(tree, inside, "");
-  if (!environment) return fail(reference + " has no Python on its PATH to build on");
+  if (!environment) return fail(reference + " has no Python on its PATH to build on; choose another --base");
 
   return read_target(write_target(tree, inside), target).map([&](Machine described) {
     described.described.cpu = target.described.cpu;

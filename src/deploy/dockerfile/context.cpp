@@ -7,6 +7,7 @@
 
 #include "elf/elf_file.h"
 #include "files/changes.h"
+#include "files/listing.h"
 #include "files/path.h"
 #include "loader/link_map.h"
 #include "runtime/uv.h"
@@ -26,11 +27,7 @@ std::string support_name(std::string_view dockerfile) {
   return name == "Dockerfile" ? ".kilter-image" : ".kilter-image-" + name;
 }
 
-std::string draft_of(const std::string& folder) { return folder + ".new"; }
-
-bool exists(const Tree& tree, const std::string& path) {
-  return tree.stat(path).kind != FileKind::missing || tree.read_link(path);
-}
+std::string draft_of(const std::string& folder) { return folder + draft_suffix; }
 
 /// kilter is on no index, so the image gets this very executable. One that is not static goes with its loader and
 /// its libraries, and a script that starts it with those. Gives that script, or nothing.
@@ -132,6 +129,8 @@ Result<void> BuildContext::write_support_folder(const Lock& lock, Copies copies,
 
 Result<void> BuildContext::write(Recipe recipe, Lock lock, const std::vector<std::string>& unwanted,
                                  Workers& workers) const {
+  if (tree_.stat(dockerfile_).kind == FileKind::other)
+    return fail(dockerfile_ + " is not a regular file; give -o another name");
   Copies copies;
   if (const Result<void> taken = take_local_files(recipe, lock, copies); !taken) return taken;
   recipe.support_folder = base_name(support_);

@@ -39,9 +39,12 @@ class Fitter {
       fitting_.notes.emplace_back("no wheel was installed aside, so system packages may be missing");
       return std::move(fitting_);
     }
-    const Result<Environment> blank = blank_environment(request_.resolver);
-    if (!blank) return tl::unexpected(blank.error());
-    return Rehearsal::make(request_.resolver, machine_, *blank, change)
+    // What was built for the lock's check was built for this machine, and not for the base.
+    if (const auto& made = request_.solved.rehearsal; made && !has_unbuilt_source_) {
+      return examine(*made).map([&] { return std::move(fitting_); });
+    }
+    return blank_environment(request_.resolver)
+        .and_then([&](const Environment& blank) { return Rehearsal::make(request_.resolver, machine_, blank, change); })
         .and_then([&](const std::unique_ptr<Rehearsal>& rehearsal) { return examine(*rehearsal); })
         .map([&] { return std::move(fitting_); });
   }

@@ -34,7 +34,7 @@ struct Fitting {
   std::vector<Finding> errors;
 };
 
-/// Installs the wheels aside, and checks them on the base. If they were only read, it reads only the command.
+/// Checks the wheels, installed aside, on the base. If they were only read, it reads only the command.
 Result<Fitting> fit_to_base(const FittingRequest& request, Workers& workers);
 
 }  // namespace kilter

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "checks/requirements.h"
-#include "support/text.h"
 
 namespace kilter {
 namespace {
@@ -48,17 +47,6 @@ std::vector<std::string> freeze(const Environment& environment) {
     requirements.push_back(distribution->editable_source().value_or(name + pin));
   }
   return requirements;
-}
-
-std::string python_of_lock(std::string_view text) {
-  for (const std::string_view start : {"requires-python = \"==3.", "# Locked by kilter for Python 3."}) {
-    // A package's own requires-python comes after the first table's head.
-    const size_t found = text.substr(0, text.find("[[")).find(start);
-    if (found == std::string_view::npos) continue;
-    const std::string_view rest = text.substr(found + start.size());
-    return "3." + std::string(rest.substr(0, rest.find_first_not_of("0123456789")));
-  }
-  return {};
 }
 
 }  // namespace kilter

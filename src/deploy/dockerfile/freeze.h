@@ -11,7 +11,4 @@ namespace kilter {
 /// Installers are left out, since the image has no use for them.
 std::vector<std::string> freeze(const Environment& environment);
 
-/// The Python that the text of a lock is for, such as "3.12". Empty if it does not name just one.
-std::string python_of_lock(std::string_view text);
-
 }  // namespace kilter

@@ -10,6 +10,8 @@
 // Requests for Vertex AI's customJobs.create and Cloud TPU's nodes.create. gcloud takes neither whole, so the command
 // that submits one gives it the parts.
 
+#include "image/reference.h"
+
 namespace kilter {
 namespace {
 

@@ -99,10 +99,4 @@ std::string joined_pairs(const Pairs& pairs) {
   return join(words, ",");
 }
 
-std::string_view registry_of(std::string_view image) {
-  const std::string_view first = before(image, '/');
-  const bool is_host = first.find_first_of(".:") != std::string_view::npos || first == "localhost";
-  return first.size() < image.size() && is_host ? first : "";
-}
-
 }  // namespace kilter

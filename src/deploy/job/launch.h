@@ -33,7 +33,5 @@ std::string shell_words(std::span<const std::string> words);
 std::string escape_references(std::string_view text);
 /// Such as "a=1,b=2".
 std::string joined_pairs(const Pairs& pairs);
-/// The host of a registry that an image's name starts with. Empty if it names none.
-std::string_view registry_of(std::string_view image);
 
 }  // namespace kilter

@@ -3,6 +3,7 @@
 #include "deploy/job/job.h"
 #include "deploy/job/launch.h"
 #include "files/path.h"
+#include "image/reference.h"
 #include "machine/hardware.h"
 #include "support/text.h"
 
@@ -26,9 +27,10 @@ std::string gpu_resource(const NodeShape& shape) {
 std::vector<std::string> container_words(const Job& job) {
   if (job.image.empty()) return {};
   if (job.container == ContainerRuntime::pyxis) {
-    // Enroot puts # after the registry.
+    // Pyxis takes a name for a file only if it starts with a dot or a slash. Enroot puts # after the registry.
+    if (is_image_file(job.image)) return {"--container-image=" + join_path(".", job.image)};
     std::string image = job.image;
-    if (const size_t end = registry_of(image).size(); end != 0 && !is_image_file(image)) image[end] = '#';
+    if (const size_t end = registry_of(image).size(); end != 0) image[end] = '#';
     return {"--container-image=" + image};
   }
   std::vector<std::string> words{"apptainer", "exec"};

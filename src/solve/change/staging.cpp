@@ -4,6 +4,7 @@
 
 #include "files/changes.h"
 #include "files/glob.h"
+#include "files/listing.h"
 #include "files/path.h"
 #include "solve/change/change.h"
 
@@ -43,13 +44,14 @@ Result<void> stage(const Resolver& resolver, std::span<const Release> releases, 
   }
   Result<void> done =
       resolver.install(releases, {"--prefix", folder}, python).and_then([&] { return remove_path(folder + "/.lock"); });
+  const HostTree tree;
+  if (done && entries_in(tree, folder).empty()) {
+    return fail("uv installed the packages in another folder; take `target` out of its configuration");
+  }
   // uv lays a prefix out as a virtual environment, which Debian's and Fedora's own Pythons are not.
   const std::string site = join_path(folder, path_below(places.site, places.prefix));
-  const HostTree tree;
   for (const char* library : {"lib", "lib64"}) {
-    const Directory* listing = tree.list(join_path(folder, library));
-    for (const auto& entry :
-         listing != nullptr ? listing->starting_with("python3") : std::span<const DirectoryEntry>()) {
+    for (const DirectoryEntry& entry : entries_in(tree, join_path(folder, library), "python3")) {
       const std::string made = fmt::format("{}/{}/{}/site-packages", folder, library, entry.name);
       if (done && made != site && tree.real_path(made) != tree.real_path(site) && tree.list(made) != nullptr) {
         done = move_merging(made, site);

@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "files/changes.h"
+#include "files/listing.h"
 #include "files/path.h"
 #include "support/text.h"
 
@@ -19,19 +20,15 @@ namespace {
 
 constexpr std::string_view format = "kilter undo 1";
 
-bool exists(const std::string& path) {
-  const HostTree fresh;
-  return fresh.stat(path).kind != FileKind::missing || fresh.read_link(path);
-}
+bool exists(const std::string& path) { return kilter::exists(HostTree(), path); }
 
 std::string records_of(const Places& places) { return places.prefix + "/.kilter/undo"; }
 
 /// 0 if there is none. One that has no `record` holds only downloads, and does not count.
 long long last_number(const Places& places) {
   const HostTree fresh;
-  const Directory* listing = fresh.list(records_of(places));
   long long last = 0;
-  for (const DirectoryEntry& entry : listing != nullptr ? listing->entries() : std::span<const DirectoryEntry>()) {
+  for (const DirectoryEntry& entry : entries_in(fresh, records_of(places))) {
     if (exists(join_path(records_of(places), entry.name) + "/record")) {
       last = std::max(last, parse_integer(entry.name).value_or(0));
     }
@@ -55,18 +52,6 @@ Result<void> discard(const Places& places, const std::string& folder) {
   });
 }
 
-void list_files(const Tree& tree, const std::string& root, const std::string& folder, std::vector<std::string>& files) {
-  const Directory* listing = tree.list(folder);
-  for (const DirectoryEntry& entry : listing != nullptr ? listing->entries() : std::span<const DirectoryEntry>()) {
-    const std::string path = join_path(folder, entry.name);
-    if (entry.kind == FileKind::directory && !tree.read_link(path)) {
-      list_files(tree, root, path, files);
-    } else {
-      files.emplace_back(path_below(path, root));
-    }
-  }
-}
-
 Result<void> carry_out(const Environment& chosen, const Machine& machine, const Places& places, const Change& change,
                        const std::string& folder, const std::string& summary) {
   // The user may have taken a while to agree.
@@ -74,13 +59,12 @@ Result<void> carry_out(const Environment& chosen, const Machine& machine, const 
   const Result<Environment> environment = open_environment(tree, machine, chosen.python.executable);
   if (!environment) return tl::unexpected(environment.error());
   std::set<std::string> outgoing = outgoing_files(*environment, places, change);
-  std::vector<std::string> incoming;
-  list_files(tree, folder + "/new", folder + "/new", incoming);
+  const std::vector<std::string> incoming = files_below(tree, folder + "/new");
   std::string record = std::string(format) + '\0' + summary + '\0';
   for (const std::string& file : incoming) {
     record.append(file).push_back('\0');
     const std::string path = join_path(places.prefix, file);
-    if (tree.kind(path) != FileKind::missing || tree.read_link(path)) outgoing.insert(path);
+    if (kilter::exists(tree, path)) outgoing.insert(path);
   }
   Result<void> step = write_file(folder + "/record", record);
   for (const std::string& path : collapse(tree, places, outgoing)) {
@@ -91,15 +75,30 @@ Result<void> carry_out(const Environment& chosen, const Machine& machine, const 
       .and_then([&] { return write_file(folder + "/done", ""); });
 }
 
-Result<void> take_out(const Places& places, const std::string& folder, std::span<const std::string_view> incoming) {
-  const bool was_done = exists(folder + "/done");
-  std::set<std::string> files;
-  for (const std::string_view file : incoming) {
-    const std::string& path = *files.insert(join_path(places.prefix, file)).first;
-    if (was_done && file.ends_with(".dist-info/METADATA") && !exists(path)) {
-      return fail(std::string(base_name(parent_path(path))) +
-                  " has gone since, so the change cannot be taken back; the old files are in " + folder + "/old");
+/// What another installer has done since to a package of the change, which an undo would mix with. Empty if nothing.
+std::string find_interference(const Places& places, const std::string& folder, const std::set<std::string>& incoming) {
+  const HostTree tree;
+  for (const std::string& path : incoming) {
+    if (path.ends_with(".dist-info/METADATA") && !exists(path))
+      return std::string(base_name(parent_path(path))) + " has gone";
+  }
+  for (const DirectoryEntry& old :
+       entries_in(tree, join_path(folder + "/old", path_below(places.site, places.prefix)))) {
+    if (!old.name.ends_with(".dist-info")) continue;
+    for (const DirectoryEntry& now : entries_in(tree, places.site, std::string(before(old.name, '-')) + '-')) {
+      const std::string metadata = join_path(places.site, now.name + "/METADATA");
+      if (exists(metadata) && !incoming.contains(metadata)) return now.name + " has come";
     }
+  }
+  return {};
+}
+
+Result<void> take_out(const Places& places, const std::string& folder, std::span<const std::string_view> incoming) {
+  std::set<std::string> files;
+  for (const std::string_view file : incoming) files.insert(join_path(places.prefix, file));
+  if (const std::string event = exists(folder + "/done") ? find_interference(places, folder, files) : "";
+      !event.empty()) {
+    return fail(event + " since, so the change cannot be taken back; the old files are in " + folder + "/old");
   }
   Result<void> step = remove_path(folder + "/done");
   for (const std::string& path : collapse(HostTree(), places, files)) {

@@ -21,9 +21,4 @@ Result<std::optional<Finding>> judge_glibc(Wheel& wheel, const std::string& labe
 /// named like `likely` is read first.
 Result<std::string> numpy_accepted(Wheel& wheel, std::string_view likely = {});
 
-/// The errors that a solution shows without being downloaded. `installed` is the environment that it adds to, or null.
-/// `with_numpy` also judges extension modules, although some are never imported.
-Result<std::vector<Finding>> find_cheap_errors(const Resolver& resolver, const Solution& solution,
-                                               const Environment* installed, bool with_numpy);
-
 }  // namespace kilter

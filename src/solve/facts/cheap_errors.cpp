@@ -1,3 +1,5 @@
+#include "solve/facts/cheap_errors.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,6 +21,9 @@ struct Library {
 };
 
 struct Reading {
+  /// Only for a wheel with binaries, and until nothing more is asked of it.
+  std::optional<Wheel> wheel;
+  Result<void> status;
   std::vector<Finding> errors;
   std::vector<Library> libraries;
 };
@@ -63,11 +68,12 @@ Result<void> judge_numpy(Wheel& wheel, const Release& numpy, Reading& reading) {
   });
 }
 
-Result<Reading> read_release(const Resolver& resolver, const Release& release, const Release* numpy) {
-  Reading reading;
+Result<void> read_release(const Resolver& resolver, const Release& release, const Environment* installed,
+                          Reading& reading) {
+  if (release.is_installed()) reading.libraries = installed_libraries(installed->find_distribution(release.name));
   const std::optional<WheelName> name = release.wheel_name();
-  if (!name || name->platforms.front() == "any") return reading;
-  Wheel wheel(resolver, release);
+  if (!name || name->platforms.front() == "any") return {};
+  Wheel& wheel = reading.wheel.emplace(resolver, release);
   return judge_gpu_build(wheel, release.label())
       .and_then([&](std::vector<Finding> errors) {
         reading.errors = std::move(errors);
@@ -76,17 +82,15 @@ Result<Reading> read_release(const Resolver& resolver, const Release& release, c
       .and_then([&](std::optional<Finding> error) {
         if (error) reading.errors.push_back(std::move(*error));
         return read_libraries(wheel, reading);
-      })
-      .and_then([&] { return numpy != nullptr ? judge_numpy(wheel, *numpy, reading) : Result<void>(); })
-      .map([&] { return std::move(reading); });
+      });
 }
 
 /// Only the first, since the choice between two wheels mostly settles the others too.
-std::optional<Finding> find_clash(const Solution& solution, std::span<const Result<Reading>> readings) {
+std::optional<Finding> find_clash(const Solution& solution, std::span<const Reading> readings) {
   std::map<std::string_view, std::pair<const Release*, const Library*>> owners;
   for (size_t i = 0; i < solution.size(); ++i) {
     const Release& release = solution[i];
-    for (const Library& library : readings[i]->libraries) {
+    for (const Library& library : readings[i].libraries) {
       const auto [other, copy] = owners.try_emplace(library.path, &release, &library).first->second;
       const bool differ =
           copy->size != library.size || (copy->crc != library.crc && copy->crc != "0" && library.crc != "0");
@@ -101,26 +105,44 @@ std::optional<Finding> find_clash(const Solution& solution, std::span<const Resu
   return std::nullopt;
 }
 
+Result<std::vector<Finding>> gather_errors(const Goal& goal, const Solution& solution,
+                                           std::span<const Reading> readings) {
+  Report report;
+  for (const Reading& reading : readings) {
+    if (!reading.status) return tl::unexpected(reading.status.error());
+    std::ranges::copy(reading.errors, std::back_inserter(report.findings));
+  }
+  silence(report, goal.ignored);
+  // Whatever mends the others brings other wheels.
+  if (auto clash = report.findings.empty() ? find_clash(solution, readings) : std::nullopt) {
+    report.findings.push_back(std::move(*clash));
+    silence(report, goal.ignored);
+  }
+  return std::move(report.findings);
+}
+
 }  // namespace
 
-Result<std::vector<Finding>> find_cheap_errors(const Resolver& resolver, const Solution& solution,
-                                               const Environment* installed, bool with_numpy) {
-  const Release* numpy = with_numpy ? find_release(solution, "numpy") : nullptr;
-  std::vector<Result<Reading>> readings(solution.size());
+Result<std::vector<Finding>> find_cheap_errors(const Resolver& resolver, const Goal& goal, const Solution& solution,
+                                               const Environment* installed) {
+  std::vector<Reading> readings(solution.size());
+  const auto read = [&](size_t i) { readings[i].status = read_release(resolver, solution[i], installed, readings[i]); };
+  // A framework that moves takes its libraries with it, so those need not be read yet.
   in_parallel(solution.size(), [&](size_t i) {
-    const Release& release = solution[i];
-    readings[i] = release.is_installed()
-                      ? Reading{.libraries = installed_libraries(installed->find_distribution(release.name))}
-                      : read_release(resolver, release, numpy);
+    if (goal.requests(solution[i].name)) read(i);
   });
-  std::vector<Finding> errors;
-  for (Result<Reading>& reading : readings) {
-    if (!reading) return tl::unexpected(reading.error());
-    std::ranges::move(reading->errors, std::back_inserter(errors));
-  }
-  // Whatever mends the others brings other wheels.
-  if (auto clash = errors.empty() ? find_clash(solution, readings) : std::nullopt) errors.push_back(std::move(*clash));
-  return errors;
+  if (auto errors = gather_errors(goal, solution, readings); !errors || !errors->empty()) return errors;
+
+  // Some extension modules are never imported, so they are left to the checker if that is to run.
+  const Release* numpy = goal.is_quick ? find_release(solution, "numpy") : nullptr;
+  in_parallel(solution.size(), [&](size_t i) {
+    Reading& reading = readings[i];
+    if (!goal.requests(solution[i].name)) read(i);
+    if (numpy != nullptr && reading.wheel && reading.status)
+      reading.status = judge_numpy(*reading.wheel, *numpy, reading);
+    reading.wheel.reset();
+  });
+  return gather_errors(goal, solution, readings);
 }
 
 }  // namespace kilter

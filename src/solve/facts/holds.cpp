@@ -127,11 +127,11 @@ bool NeedTest::lacks_name(Wheel& wheel, bool is_suspect) {
   const std::string path = replace_all(need_.within, ".", "/");
   if (has_module(wheel, need_.within + '.' + need_.what)) return false;
   if (!has_module(wheel, need_.within)) return true;
-  const ZipMember* file = wheel.find(path + "/__init__.py");
-  if (file == nullptr) file = wheel.find(path + ".py");
-  const std::string source = file != nullptr ? wheel.read(file->path) : "";
+  const auto is_member = [&](const std::string& one) { return wheel.tree().stat('/' + one).kind == FileKind::file; };
+  const std::string file = path + (is_member(path + "/__init__.py") ? "/__init__.py" : ".py");
+  const std::string source = wheel.read(file);
   const auto has = [&](std::string_view text) { return contains(source, text); };
-  const bool is_unmentioned = file != nullptr && !has(need_.what) && wheel.status();
+  const bool is_unmentioned = is_member(file) && !has(need_.what) && wheel.status();
   if (is_unmentioned && !has("import *") && !has("__getattr__") && !has("globals()") && !has("sys.modules"))
     return true;
   const Replay replay = replay_with(wheel);

@@ -5,18 +5,10 @@
 #include "files/path.h"
 #include "runtime/uv.h"
 #include "support/text.h"
+#include "support/words.h"
 
 namespace kilter {
 namespace {
-
-std::vector<std::string> words_of(std::string_view text) {
-  std::vector<std::string> words;
-  const std::string spaced = replace_all(replace_all(text, "\n", " "), "\t", " ");
-  for (const std::string_view word : split(spaced, ' ')) {
-    if (!word.empty()) words.emplace_back(word);
-  }
-  return words;
-}
 
 /// In the order of pip's "Configuration" topic, where a later one wins.
 std::vector<std::string> pip_files(const Tree& tree, const Machine& machine, const std::string& prefix) {
@@ -40,19 +32,23 @@ std::vector<std::string> pip_files(const Tree& tree, const Machine& machine, con
   return files;
 }
 
+/// By the rules of Python's configparser, where a line goes on with a value if it is indented further than its key.
 void read_section(std::string_view text, std::string_view section, Variables& settings) {
   bool is_inside = false;
   std::string key;
-  for (const std::string_view line : split(text, '\n')) {
-    const std::string_view bare = trim(line, " \t\r\xef\xbb\xbf");
+  size_t key_indent = 0;
+  for (const std::string& line : split_words(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0), "\r\n")) {
+    const std::string_view bare = trim(line);
+    const size_t indent = line.find_first_not_of(" \t");
     if (bare.empty() || bare.starts_with('#') || bare.starts_with(';')) continue;
-    if (bare.starts_with('[')) {
-      is_inside = trim(bare, "[]") == section;
-      key.clear();
-    } else if (is_inside && !key.empty() && (line.starts_with(' ') || line.starts_with('\t'))) {
+    if (!key.empty() && indent > key_indent) {
       settings[key].append(" ").append(bare);
+    } else if (bare.starts_with('[')) {
+      is_inside = before(bare.substr(1), ']') == section;
+      key.clear();
     } else if (const size_t mark = bare.find_first_of("=:"); is_inside && mark != std::string_view::npos) {
-      key = replace_all(to_lower(trim(bare.substr(0, mark))), "_", "-");
+      key = replace_all(to_lower(trim(bare.substr(0, mark), " \t-")), "_", "-");
+      key_indent = indent;
       settings[key] = trim(bare.substr(mark + 1));
     }
   }
@@ -85,10 +81,11 @@ bool is_true(std::string_view value) {
 }
 
 void add_pip_indexes(const Tree& tree, const Machine& machine, Variables& pip, IndexOptions& options) {
+  options.no_index |= is_true(pip["no-index"]);
   if (options.default_index.empty()) options.default_index = trim(pip["index-url"]);
-  std::ranges::copy(words_of(pip["extra-index-url"]), std::back_inserter(options.extra_index_urls));
+  std::ranges::copy(split_words(pip["extra-index-url"]), std::back_inserter(options.extra_index_urls));
   // pip passes over a folder that is not there, and uv fails.
-  std::ranges::copy_if(words_of(pip["find-links"]), std::back_inserter(options.find_links), [&](const auto& place) {
+  std::ranges::copy_if(split_words(pip["find-links"]), std::back_inserter(options.find_links), [&](const auto& place) {
     return contains(place, "://") || tree.stat(join_path(machine.working_directory, place)).kind != FileKind::missing;
   });
 }
@@ -111,7 +108,7 @@ Variables uv_variables(const Tree& tree, const Machine& machine, const IndexOpti
   IndexOptions all = options;
   add_pip_indexes(tree, machine, pip, all);
   const bool pip_adds = all.default_index != options.default_index || all.find_links != options.find_links ||
-                        all.extra_index_urls != options.extra_index_urls;
+                        all.extra_index_urls != options.extra_index_urls || all.no_index != options.no_index;
   if (pip_adds && uv_has_own_index(tree, machine, python)) all = options;
 
   Variables variables = machine.variables;
@@ -132,7 +129,7 @@ Variables uv_variables(const Tree& tree, const Machine& machine, const IndexOpti
   set("UV_PRERELEASE", all.prerelease);
   set("UV_TORCH_BACKEND", all.torch_backend);
   if (all.offline) set("UV_OFFLINE", "1");
-  if (all.no_index || is_true(pip["no-index"])) set(no_index_variable, "1");
+  if (all.no_index) set(no_index_variable, "1");
   if (variables.contains("UV_OFFLINE") && !is_true(variables["UV_OFFLINE"])) variables.erase("UV_OFFLINE");
   for (const auto& [ours, pips] :
        {std::pair{"SSL_CERT_FILE", "cert"}, {"ALL_PROXY", "proxy"}, {"UV_INSECURE_HOST", "trusted-host"}}) {

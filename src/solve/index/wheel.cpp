@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "environment/module_files.h"
 #include "files/changes.h"
 #include "files/host_tree.h"
+#include "files/listing.h"
 #include "files/memory_tree.h"
 #include "files/overlay_tree.h"
 #include "files/path.h"
@@ -28,19 +28,6 @@ Result<uint64_t> size_of(const Resolver& resolver, const Release& release) {
 void move_into_site(std::string& path) {
   for (const std::string_view folder : {".data/purelib/", ".data/platlib/"}) {
     if (const size_t at = path.find(folder); at < path.find('/')) path.erase(0, at + folder.size());
-  }
-}
-
-void list_files(const Tree& tree, const std::string& folder, std::vector<ZipMember>& members) {
-  const Directory* listing = tree.list(folder);
-  for (const DirectoryEntry& entry : listing != nullptr ? listing->entries() : std::span<const DirectoryEntry>()) {
-    const std::string path = join_path(folder, entry.name);
-    if (entry.kind == FileKind::directory) {
-      list_files(tree, path, members);
-      continue;
-    }
-    const uint64_t size = tree.stat(path).size;
-    members.push_back({.path = path.substr(1), .size = size, .compressed_size = size / 3});
   }
 }
 
@@ -89,7 +76,10 @@ Result<void> Wheel::open_installed() {
         host_ = std::make_unique<HostTree>();
         auto rooted = std::make_unique<OverlayTree>(empty);
         rooted->graft("/", *host_, staged_);
-        list_files(*rooted, "/", members_);
+        for (const std::string& path : files_below(*host_, staged_)) {
+          const uint64_t size = host_->stat(join_path(staged_, path)).size;
+          members_.push_back({.path = path, .size = size, .compressed_size = size / 3});
+        }
         tree_ = std::move(rooted);
       });
 }
@@ -106,13 +96,6 @@ void Wheel::open() {
 std::span<const ZipMember> Wheel::members() {
   open();
   return members_;
-}
-
-const ZipMember* Wheel::find(std::string_view path) {
-  const std::span<const ZipMember> all = members();
-  const auto found =
-      std::ranges::lower_bound(all, path, {}, [](const auto& one) { return std::string_view(one.path); });
-  return found != all.end() && found->path == path ? &*found : nullptr;
 }
 
 const Tree& Wheel::tree() {

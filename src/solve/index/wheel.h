@@ -28,8 +28,6 @@ class Wheel {
   [[nodiscard]] const Resolver& resolver() const { return resolver_; }
 
   std::span<const ZipMember> members();
-  /// Null if there is none.
-  const ZipMember* find(std::string_view path);
   /// Holds the members at its root.
   const Tree& tree();
   std::string read(std::string_view path, uint64_t most_bytes = UINT64_MAX);
