@@ -281,8 +281,8 @@ def test_filler_is_refused_before_it_fills_the_disk(workspace):
 def test_the_files_of_all_layers_are_counted(workspace):
     layer = tar(dict.fromkeys(map(str, range(2000)), FOLDER))
     store = Store()
-    store.tags["1"] = store.manifest([layer] * 1001, configuration([]))
-    workspace.check("--image", write_layout(workspace, store)).assert_refused("more than 2000000 files")
+    store.tags["1"] = store.manifest([layer] * 601, configuration([]))
+    workspace.check("--image", write_layout(workspace, store)).assert_refused("more than 1200000 files")
 
 
 def test_room_is_checked_first_and_nothing_is_left(workspace):

@@ -316,6 +316,7 @@ def test_no_file_beside_the_lock_is_lost(workspace, index):
         (["a b"], "a b"),
         (["hub\n--no-index"], "line break"),
         (["hub", "-o", "lock.toml"], "pylock.toml"),
+        (["hub", "-o", "pylock.TOML"], "must be called pylock.toml"),
         (["-r", "absent.txt"], "absent.txt"),
         (["requirements.txt"], "requirements.txt: No such file"),
         (["./absent[dev]"], "absent: No such file"),

@@ -59,6 +59,13 @@ def test_only_the_minor_version_of_a_locks_python_counts(workspace, index, packa
     assert lock(workspace, "--quick", path) == {"six": "1.0"}
 
 
+def test_a_runtime_must_have_its_own_wheel(workspace, index, packages):
+    path = write_pylock(workspace, index, "", (packages[0], ""))
+    wheel = f"{{path = '{packages[0].name}', hashes = {{sha256 = '00'}}}}"
+    workspace.write(f"runtimes.{path.name}", f"format = 1\n[[runtimes]]\nname = 'libtpu'\nwheel = {wheel}\n")
+    workspace.kilter("install", path).assert_refused("a runtime without its wheel")
+
+
 def test_a_folder_takes_extras(workspace):
     workspace.write(
         "own/pyproject.toml", "[project]\nname = 'own'\nversion = '1'\noptional-dependencies.dev = ['lint']\n"

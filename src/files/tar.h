@@ -23,7 +23,7 @@ struct TarEntry {
 };
 
 /// Of all the layers of one image, which are held in memory together.
-inline constexpr uint64_t most_tar_members = 2'000'000;
+inline constexpr uint64_t most_tar_members = 1'200'000;
 tl::unexpected<Error> too_many_members();
 
 /// What has been listed so far. Threads may share it.

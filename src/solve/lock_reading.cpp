@@ -53,7 +53,7 @@ Result<Release> read_package(Node package, std::string_view folder, const LockTa
   using Origin = Release::Origin;
   const Release named = name_and_version(package);
   if (Requirement::parse(named.name).value_or(Requirement{.name = "?"}).name != named.name) {
-    return fail("'" + text_of(package["name"]) + "' is not the name of a package");
+    return fail("the lock has '" + text_of(package["name"]) + "' for the name of a package; lock again");
   }
   if (const Node file = package["archive"]) return with_file(named, Origin::archive, file, folder);
   if (const Node file = package["vcs"]) return with_file(named, Origin::repository, file, folder);
@@ -188,8 +188,9 @@ Result<std::vector<LockedRuntime>> read_runtimes(const Tree& tree, std::string_v
   if ((*document)["format"].value_or(0) != 1) return fail(path + " is not of format 1; a newer kilter may read it");
   for (const Node entry : items_of((*document)["runtimes"])) {
     Release release = with_file(name_and_version(entry), Release::Origin::index, entry["wheel"], parent_path(path));
-    if (!release.wheel_name() || release.sha256.empty())
-      return fail(path + " has a runtime without a wheel or a hash; lock again");
+    const std::optional<WheelName> wheel = release.wheel_name();
+    if (!wheel || wheel->name != release.name || release.sha256.empty())
+      return fail(path + " has a runtime without its wheel or its hash; lock again");
     runtimes.push_back({text_of(entry["framework"]), std::move(release)});
   }
   return runtimes;

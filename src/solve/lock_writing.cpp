@@ -111,8 +111,8 @@ std::string render_runtimes(const Lock& lock, std::string_view folder) {
 
 Result<LockFormat> lock_format(std::string_view path) {
   const std::vector<std::string_view> parts = split(base_name(path), '.');
-  if (parts.back() != "toml") return LockFormat::requirements;
-  if (parts.front() == "pylock" && parts.size() <= 3) return LockFormat::pylock;
+  if (to_lower(parts.back()) != "toml") return LockFormat::requirements;
+  if (parts.front() == "pylock" && parts.back() == "toml" && parts.size() <= 3) return LockFormat::pylock;
   return fail("a lock in TOML must be called pylock.toml or pylock.NAME.toml, not " + std::string(base_name(path)));
 }
 
