@@ -1,4 +1,5 @@
 import pytest
+from binaries import library
 from workspace import KILTER, ROOT
 
 
@@ -114,6 +115,60 @@ def test_a_requirements_file(broken, pins, status):
     broken.write("pins/inner.txt", pins)
     broken.write("pins/outer.txt", "-r inner.txt\n")
     assert broken.check("-r", "pins/outer.txt").status == status
+
+
+def test_a_project_that_is_its_own_environment(broken):
+    broken.write(".venv/job.py", "import trainer\n")
+    assert broken.check(".venv", "--json").codes == [("error", "missing-name")]
+
+
+def test_a_missing_module_may_mean_the_wrong_environment(workspace):
+    def last_advice():
+        return workspace.check("-c", "import absent", "--json").json["findings"][0]["advice"][-1]["text"]
+
+    assert "--python" not in last_advice()
+    workspace.prefix.rename(workspace.home / "elsewhere")
+    assert "--python" in last_advice()
+
+
+def test_a_console_script_is_named_and_no_stranger_is_advised(workspace):
+    scripts = "[console_scripts]\ntrace = tools.trace:main\nview = core.view:main\n"
+    files = {"core/__init__.py": "", "core/view.py": "import plots", "core-1.0.dist-info/entry_points.txt": scripts}
+    workspace.install("core", "1.0", files)
+    unshipped, optional = workspace.check("--json").json["findings"]
+    assert unshipped["title"] == "core 1.0 does not contain tools.trace, which its command needs"
+    assert [advice["command"] for advice in unshipped["advice"]] == [None]
+    assert {"label": "it stops", "text": "the command view of core 1.0"} in optional["evidence"]
+
+
+def test_a_package_that_was_installed_into_the_working_directory(workspace):
+    workspace.install("hub", "1.0", {"hub.py": ""})
+    for name in ("hub.py", "hub-1.0.dist-info"):
+        (workspace.site / name).rename(workspace.project / name)
+    workspace.install("hub", "2.0", {"hub.py": "download = 1\n"})
+    run = workspace.check("-c", "from hub import download", "--json", PYTHONPATH=str(workspace.project))
+    assert run.codes == [("error", "shadowed-package")]
+    assert run.json["findings"][0]["title"].startswith(
+        f"hub 1.0 in {workspace.project} is imported in place of hub 2.0"
+    )
+
+
+def test_a_linked_environment_shows_short_paths(workspace):
+    loader = "import ctypes, os\nctypes.CDLL(os.path.join(os.path.dirname(os.path.realpath(__file__)), 'lib.so'))\n"
+    workspace.install("fast", "1.0", {"fast/__init__.py": loader, "fast/lib.so": library("lib.so", needs=("libx.so",))})
+    workspace.prefix.symlink_to(workspace.prefix.rename(workspace.home / "elsewhere"))
+    assert "\n  fast/lib.so " in workspace.check("-c", "import fast").stdout
+
+
+def test_builds_for_several_releases_of_a_system_library_are_one_warning(workspace):
+    files = {f"media/lib{n}.so": library(f"lib{n}.so", needs=(f"libavutil.so.{n}",)) for n in (1, 2)}
+    files["media/__init__.py"] = """import ctypes, os
+for name in ("lib1.so", "lib2.so"):
+    try: ctypes.CDLL(os.path.join(os.path.dirname(__file__), name))
+    except OSError: pass
+"""
+    workspace.install("media", "1.0", files)
+    assert workspace.check("-c", "import media", "--json").codes == [("warning", "missing-library")]
 
 
 def test_the_example(workspace):

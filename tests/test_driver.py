@@ -40,6 +40,11 @@ def libcuda(node, folder, version, accepts=None):
     path.with_name("libcuda.so.1").symlink_to(path.name)
 
 
+def compiler(node, folder, version):
+    path = node.write(f"{folder}/libnvidia-ptxjitcompiler.so.{version}", library("libnvidia-ptxjitcompiler.so.1"))
+    path.with_name("libnvidia-ptxjitcompiler.so.1").symlink_to(path.name)
+
+
 def kilter(node, *arguments, folders=("driver",), **variables):
     mounts = " && ".join(f"mount --no-mtab --bind node/{name} /{name}" for name in ("sys", "dev", "proc"))
     variables["LD_LIBRARY_PATH"] = ":".join(str(node.project / folder) for folder in folders)
@@ -82,6 +87,7 @@ def test_a_library_that_cannot_drive_the_gpu(node, make, code):
 
 def test_forward_compatibility_is_for_data_centres(node):
     libcuda(node, "newer", "580.65.06", [535, 550])
+    compiler(node, "newer", "580.65.06")
     libcuda(node, "silent", "560.28.03")
     assert check(node, "newer").codes == []
     libcuda(node, "older", "550.40.07", [535, 550])
@@ -89,6 +95,15 @@ def test_forward_compatibility_is_for_data_centres(node):
     assert check(node, "silent").codes == [("warning", "build-mismatch")]
     set_model(node, "NVIDIA GeForce RTX 4090")
     assert check(node, "newer").codes == [("error", "build-mismatch")]
+
+
+def test_forward_compatibility_needs_the_compiler_of_its_package(node):
+    libcuda(node, "newer", "580.65.06", [535, 550])
+    assert check(node, "newer").codes == [("warning", "build-mismatch")]
+    compiler(node, "driver", KERNEL)
+    assert check(node, "newer", "driver").codes == [("warning", "build-mismatch")]
+    compiler(node, "newer", "580.65.06")
+    assert check(node, "newer", "driver").codes == []
 
 
 def test_a_gpu_that_is_hidden_by_mistake(node):

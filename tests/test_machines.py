@@ -321,3 +321,30 @@ def test_a_notebook_may_install_another_build(workspace):
         cells = [{"cell_type": "code", "source": source} for source in (first, "import torch")]
         workspace.write("train.ipynb", json.dumps({"nbformat": 4, "cells": cells}))
         assert workspace.check("train.ipynb", "--json", "--gpu=B200", "--driver=580").codes == [(severity, "gpu-arch")]
+
+
+def test_triton_needs_a_compiler_that_finds_its_linker(workspace):
+    workspace.install("triton", "3.5.0", {"triton/__init__.py": ""})
+
+    def titles(**variables):
+        findings = workspace.check("--json", "-c", "import triton", *A100, **variables).json["findings"]
+        return [finding["title"] for finding in findings if "Python.h" not in finding["title"]]
+
+    assert titles() == titles(PATH="/absent", CC="/opt/cc") == []
+    assert titles(PATH="/absent") == ["triton 3.5.0 finds no C compiler"]
+    del workspace.variables["PATH"]
+    assert titles() == ["triton 3.5.0 finds no linker, since PATH is not set"]
+
+
+def test_a_byte_order_mark_does_not_hide_the_users_line(workspace):
+    install_torch(workspace, images="sm_70")
+    script = workspace.write("train.py", "\ufeffimport torch\r\n")
+    assert workspace.check("--json", script, *A100).json["findings"][0]["chain"][0]["file"] == str(script)
+
+
+def test_a_module_of_the_users_may_keep_jax_on_the_cpu(workspace):
+    install_jax(workspace)
+    workspace.write("app/__init__.py", "import jax\n")
+    assert workspace.check("--json", "app", *A100).codes == [("error", "cpu-only-build")]
+    workspace.write("app/__init__.py", "import jax\njax.update('jax_platforms', 'cpu')\n")
+    assert workspace.check("--json", "app", *A100).codes == []

@@ -33,7 +33,13 @@ print([answer.verdict for answer in report.answers])""")
 def test_keywords_are_options(python):
     assert python("print(kilter.check('train.py', ignore='missing-name', gpu=None, strict=False).silenced)") == "1\n"
     assert python("print(len(kilter.check(require=['hub<2', 'trainer>1'], strict=True).errors))") == "2\n"
+    assert python("open('pins', 'w').write('hub<2'); print(kilter.check(r='pins').verdict)") == "error\n"
     assert python("print(bool(kilter.check(code='import hub', glibc=2.28)))") == "True\n"
+
+
+def test_the_example_in_the_manual(python):
+    code = (ROOT / "docs" / "integrations.md").read_text().split("```python\n")[1].partition("```")[0]
+    assert [line.split()[0] for line in python(code).splitlines()] == ["missing-module", "missing-name"]
 
 
 def test_a_path_is_never_an_option(python, broken):

@@ -137,7 +137,7 @@ def test_a_name_that_nothing_knows(native, name):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [([], "name a"), ([""], "empty"), (["x", "--kind", "file"], "file"), (["x", "-c", "def"], "syntax error")],
+    [([], "name a"), ([""], "empty"), (["x", "--kind", "file"], "file"), (["x", "-c", "def ("], "syntax error")],
 )
 def test_bad_input(workspace, arguments, cause):
     workspace.kilter("why", *arguments).assert_refused(cause)

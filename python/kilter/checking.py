@@ -30,7 +30,7 @@ def check(
     arguments = [word for text in _each(code) for word in ("-c", text)]
     arguments += [word for name in _each(module) for word in ("-m", name)]
     for name, value in options.items():
-        option = "--" + name.rstrip("_").replace("_", "-")
+        option = ("-" if len(name) == 1 else "--") + name.rstrip("_").replace("_", "-")
         if value is True:
             arguments.append(option)
         elif value is not False and value is not None:

@@ -116,7 +116,7 @@ Finding overwritten_finding(const Subject& subject, const Distribution& winner, 
 
   const Environment& environment = subject.environment;
   if (winner.name == loser.name) {
-    finding.advice.push_back({fmt::format("Remove the record that {} left behind", loser.label()),
+    finding.advice.push_back({fmt::format("Remove the record that {} left behind:", loser.label()),
                               fmt::format("rm -r {}", shell_quote(loser.info_path))});
     return finding;
   }
@@ -124,7 +124,7 @@ Finding overwritten_finding(const Subject& subject, const Distribution& winner, 
   // Removing either takes the shared files with it, so the other must be installed again.
   const std::string removal =
       winner.is_from_conda() ? "" : uninstall_command(environment, std::array{winner.name}) + " && ";
-  finding.advice.push_back({fmt::format("Only one of them can be installed. To keep {}", loser.name),
+  finding.advice.push_back({fmt::format("Only one of them can be installed. To keep {}:", loser.name),
                             removal + reinstall_command(environment, loser)});
   return finding;
 }
@@ -135,7 +135,7 @@ Finding stale_finding(const Distribution& owner, const std::string& path) {
               fmt::format("{} is no part of {}, and is imported as if it were", shown_path(owner, path), owner.label()),
           .packages = {owner.name},
           .evidence = {{"nothing lists", std::string(shown_path(owner, path))}},
-          .advice = {{"If an earlier version left it behind, remove it", "rm " + shell_quote(path)}},
+          .advice = {{"If an earlier version left it behind, remove it:", "rm " + shell_quote(path)}},
           .need = Need{.kind = Need::Kind::file, .what = path, .asker = owner.name},
           .cause = owner.info_path + "\nstale"};
 }
@@ -146,7 +146,7 @@ Finding vanished_source_finding(const Subject& subject, const Distribution& dist
           .title = fmt::format("{} is an editable install whose source is gone", distribution.label()),
           .packages = {distribution.name},
           .evidence = {{"missing", source}},
-          .advice = {{"Install it again from where its source is now, or remove it",
+          .advice = {{"Install it again from where its source is now, or remove it:",
                       uninstall_command(subject.environment, std::array{distribution.name})}},
           .need = Need{.kind = Need::Kind::file, .what = source, .provider = distribution.name},
           .cause = distribution.info_path};

@@ -45,22 +45,23 @@ void ImportCase::advise_install(Finding& finding, std::string text, const std::s
   finding.advice.push_back({std::move(text), install_command(subject.environment, {&requirement, 1})});
 }
 
+void ImportCase::advise_upgrade(Finding& finding, std::string text, const Distribution& distribution) const {
+  finding.advice.push_back(
+      {std::move(text), install_command(subject.environment, {&distribution.name, 1}, InstallMode::upgrade)});
+}
+
 void ImportCase::advise_fit(Finding& finding, const Distribution* provider) const {
-  const Environment& environment = subject.environment;
-  const auto upgrade = [&](const Distribution& distribution, std::string text) {
-    finding.advice.push_back(
-        {std::move(text), install_command(environment, {&distribution.name, 1}, InstallMode::upgrade)});
-  };
+  if (asker == nullptr && provider == nullptr) {
+    finding.advice.push_back({"Change that line, or use a version of Python that has what it asks for.", {}});
+    return;
+  }
   if (asker == nullptr) {
-    if (provider == nullptr) {
-      finding.advice.push_back({"Change that line, or use a version of Python that has what it asks for.", {}});
-    } else {
-      upgrade(*provider, "Change that line if it was removed. If it is newer than this release:");
-    }
+    advise_upgrade(finding,
+                   "If " + provider->name + " has dropped it, change that line. If it came later, upgrade:", *provider);
     return;
   }
   if (provider == asker) {
-    finding.advice.push_back({{}, reinstall_command(environment, *asker)});
+    finding.advice.push_back({{}, reinstall_command(subject.environment, *asker)});
     return;
   }
   // Either side may have said which releases of the other it needs.
@@ -73,10 +74,10 @@ void ImportCase::advise_fit(Finding& finding, const Distribution* provider) cons
     advise_install(finding, {}, declared->text());
     return;
   }
-  upgrade(*asker, {});
+  advise_upgrade(finding, {}, *asker);
   if (provider != nullptr)
-    advise_install(finding,
-                   "Go back to an older " + provider->name + " instead:", provider->name + "<" + provider->version);
+    advise_install(finding, "Go back to an older " + provider->name + ", perhaps by several releases:",
+                   provider->name + "<" + provider->version);
 }
 
 }  // namespace kilter

@@ -31,6 +31,7 @@ struct ImportCase {
   [[nodiscard]] Finding begin(Code code, std::string title, Need::Kind kind, const Distribution* provider) const;
   /// Adds how to make the asker and `provider` fit.
   void advise_fit(Finding& finding, const Distribution* provider) const;
+  void advise_upgrade(Finding& finding, std::string text, const Distribution& distribution) const;
   void advise_install(Finding& finding, std::string text, const std::string& requirement) const;
 };
 

@@ -58,11 +58,8 @@ Finding diagnose_numpy_abi(const ImportCase& failed) {
       Need::Kind::numpy_abi, numpy);
   finding.need->within.clear();
   finding.chain.push_back({root.file, 0, "uses the binary interface of " + built_for});
-  if (is_too_new && failed.asker != nullptr) {
-    finding.advice.push_back(
-        {{}, install_command(failed.subject.environment, {&failed.asker->name, 1}, InstallMode::upgrade)});
-  }
-  failed.advise_install(finding, finding.advice.empty() ? "" : "Go back to NumPy 1 instead:", "numpy" + root.name);
+  if (is_too_new && failed.asker != nullptr) failed.advise_upgrade(finding, {}, *failed.asker);
+  failed.advise_install(finding, finding.advice.empty() ? "" : "Go back to NumPy 1:", "numpy" + root.name);
   return finding;
 }
 
@@ -81,13 +78,10 @@ Finding diagnose_gencode(const ImportCase& failed, std::string_view runtime_file
       Version::parse(generated) && runtime != nullptr && Version::parse(generated) > Version::parse(runtime->version);
   finding.need->what = is_old ? "protobuf<3.21" : "protobuf";
   if (wants_newer) finding.need->what = "protobuf>=" + std::string(generated);
-  if (!wants_newer && failed.asker != nullptr) {
-    finding.advice.push_back(
-        {{}, install_command(failed.subject.environment, {&failed.asker->name, 1}, InstallMode::upgrade)});
-  }
+  if (!wants_newer && failed.asker != nullptr) failed.advise_upgrade(finding, {}, *failed.asker);
   if (is_old || wants_newer)
-    failed.advise_install(
-        finding, finding.advice.empty() ? "" : "Go back to a runtime that accepts it instead:", finding.need->what);
+    failed.advise_install(finding,
+                          finding.advice.empty() ? "" : "Go back to a protobuf that accepts it:", finding.need->what);
   return finding;
 }
 
@@ -242,6 +236,24 @@ Finding diagnose_symptom(const ImportCase& failed) {
   return is_gencode_check(root) ? diagnose_gencode(failed, root.stack.back().source->path) : diagnose_raise(failed);
 }
 
+/// The whole environment's check asks about each console script by its line of import, which the user never wrote.
+void name_console_script(const Environment& environment, const Entry& entry, Finding& finding) {
+  if (entry.label != "-c" || !entry.code.starts_with("from ")) return;
+  for (const auto& owner : environment.distributions) {
+    for (const EntryPoint& script : owner->entry_points()) {
+      const std::string line = "from " + script.module + " import " + std::string(before(script.attribute, '.'));
+      if (script.group != "console_scripts" || line != entry.code) continue;
+      finding.evidence.push_back({"it stops", "the command " + script.name + " of " + owner->label()});
+      // Whatever an index has under that name is a stranger's package.
+      if (finding.code == Code::missing_module && finding.chain.size() == 1) {
+        finding.title = owner->label() + " does not contain " + script.module + ", which its command needs";
+        finding.advice = {{"If you use that command, try another release of " + owner->name + "."}};
+      }
+      return;
+    }
+  }
+}
+
 Finding diagnose_root(const ImportCase& failed) {
   if (failed.root.kind != Failure::Kind::load) {
     for (const std::string& path : {failed.root.file, failed.asking_file}) {
@@ -270,6 +282,7 @@ Finding diagnose_import_failure(const Inquiry& inquiry, const Entry& entry, cons
   }
   finding.chain.insert(finding.chain.begin(), chain.begin(), chain.end());
   add_packages(finding, {failed.asker, importer});
+  name_console_script(environment, entry, finding);
   // The exception that the user would see may be far from the root, and is how they recognise the finding.
   const bool says_more = failure.cause != nullptr || !failure.is_native();
   if (says_more && failure.message.find(':') != std::string::npos)

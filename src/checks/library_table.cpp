@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "files/path.h"
 #include "support/embedded.h"
 #include "support/text.h"
 
@@ -25,6 +26,12 @@ KnownLibrary look_up_library(std::string_view soname) {
             .from_driver = field(5) == "driver"};
   }
   return {};
+}
+
+std::string_view plain_name(std::string_view path) {
+  const std::string_view name = base_name(path);
+  if (name == "libc.so.6" || name == "libm.so.6") return "C library (glibc)";
+  return name == "libstdc++.so.6" ? "C++ library (libstdc++)" : name;
 }
 
 std::vector<Advice> system_package_advice(const Tree& tree, const KnownLibrary& library) {

@@ -19,6 +19,9 @@ struct KnownLibrary {
 
 KnownLibrary look_up_library(std::string_view soname);
 
+/// The name of a library's file, or for the best known ones words such as "C library (glibc)".
+std::string_view plain_name(std::string_view path);
+
 /// How to install the library's system package on the system in `tree`, or on each kind if that is not recognised.
 std::vector<Advice> system_package_advice(const Tree& tree, const KnownLibrary& library);
 

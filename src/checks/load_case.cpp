@@ -1,7 +1,5 @@
 #include "checks/load_case.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "checks/file_blame.h"
@@ -30,25 +28,6 @@ Need::Kind kind_of_need(LoadFault fault) {
 }
 
 }  // namespace
-
-Advice prepend_advice(const Machine& machine, std::string text, const std::string& variable, std::string_view element) {
-  const std::string_view old = machine.variable(variable).value_or("");
-  return {std::move(text),
-          fmt::format("export {0}={1}${{{0}:+:${0}}}", variable, shell_quote(element)),
-          {{variable, fmt::format("{}{}{}", element, old.empty() ? "" : ":", old)}}};
-}
-
-Advice removal_advice(const Machine& machine, const std::string& variable, std::string_view path) {
-  const std::string value =
-      replace_all(machine.variable(variable).value_or(""), variable == "LD_PRELOAD" ? " " : ";", ":");
-  std::vector<std::string> kept;
-  for (const std::string_view element : split(value, ':')) {
-    const std::string place = normal_path(join_path(machine.working_directory, element));
-    if (place != path && place != parent_path(path) && element != base_name(path)) kept.emplace_back(element);
-  }
-  const std::string rest = join(kept, ":");
-  return {{}, rest.empty() ? "unset " + variable : "export " + variable + "=" + shell_quote(rest), {{variable, rest}}};
-}
 
 LoadCase::LoadCase(const Subject& checked, const LoadFailure& failed)
     : subject(checked),

@@ -42,6 +42,8 @@ class LoadCase {
   /// "torch 2.4.0", or the file's name if no distribution has it.
   [[nodiscard]] std::string label(std::string_view path) const;
   [[nodiscard]] std::string asker_label() const { return asker.empty() ? "the code" : label(asker); }
+  /// Without its version, for advice to use another.
+  [[nodiscard]] std::string asker_name() const { return asker_owner != nullptr ? asker_owner->name : asker_label(); }
   /// What is missing, as a programmer would write it.
   [[nodiscard]] std::string needed_text() const;
   /// The asker's dependencies, direct or not, breadth first.
@@ -58,11 +60,6 @@ class LoadCase {
   /// What `blame_file` says of `path`, as the cause of this failure.
   [[nodiscard]] std::optional<Finding> blame(std::string_view path) const;
 };
-
-/// Puts `element` at the front of a variable that is a list, such as LD_LIBRARY_PATH.
-Advice prepend_advice(const Machine& machine, std::string text, const std::string& variable, std::string_view element);
-/// Takes what leads to the file at `path` out of a variable whose elements are files or their folders.
-Advice removal_advice(const Machine& machine, const std::string& variable, std::string_view path);
 
 /// If another copy of a library would have worked: shadowed-library, shadowed-package or import-order.
 std::optional<Finding> diagnose_losing_copy(const LoadCase& load);

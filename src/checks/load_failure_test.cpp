@@ -78,7 +78,7 @@ TEST_F(LoadFailureTest, NamesTheProviderItsOverloadAndThePin) {
 TEST_F(LoadFailureTest, RecognisesTheCxx11AbiSplit) {
   build_app("_ZNK4core4nameB5cxx11Ev");
   library(core, defines("_ZNK4core4nameEv"));
-  EXPECT_EQ(diagnose().title, "app 1.0 was built with the C++11 ABI, and core 2.0 without it");
+  EXPECT_EQ(diagnose().title, "app 1.0 was compiled with other C++ settings than core 2.0: with the C++11 ABI");
 }
 
 TEST_F(LoadFailureTest, BlamesAPythonSymbolOnTheInterpreter) {
@@ -107,6 +107,14 @@ TEST_F(LoadFailureTest, BlamesAVariableOnlyIfTheLosingCopyWouldWork) {
 
   library(core, defines("core_old"));
   EXPECT_EQ(diagnose().code, Code::undefined_symbol);
+}
+
+TEST_F(LoadFailureTest, BlamesTheLostCopyThatAnOlderOneStandsInFor) {
+  build_app("core_new");
+  library("system/libcore.so.1", defines("core_old"));
+  variables["LD_LIBRARY_PATH"] = at("system");
+  shell("rm " + core);
+  EXPECT_EQ(diagnose().title, "core 2.0 is damaged: core/libcore.so.1 is missing");
 }
 
 TEST_F(LoadFailureTest, BlamesAnEarlierImport) {

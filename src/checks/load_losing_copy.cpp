@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/load_case.h"
+#include "checks/variable_advice.h"
 #include "files/path.h"
 #include "support/text.h"
 
@@ -39,7 +40,7 @@ bool does_without(const LoadCase& load, std::string_view path) {
          std::ranges::none_of(symbols->required(), asks_symbol);
 }
 
-bool is_forced(const Candidate& file) { return file.rule == FoundBy::library_path || file.rule == FoundBy::preload; }
+bool is_forced(const Candidate& file) { return !variable_behind(file).empty(); }
 
 /// The name by which dependents ask for a library, which a preloaded one was not opened by.
 std::string_view needed_name(const LoadCase& load, const LoadedLibrary& library) {
@@ -60,37 +61,28 @@ Finding begin_contest(const LoadCase& load, Code code, std::string title, std::s
   return finding;
 }
 
-Advice preload_advice(const LoadCase& load, std::string_view path) {
-  return prepend_advice(load.subject.machine, "Load the copy that works first:", "LD_PRELOAD", path);
-}
-
 Finding shadowed_library(const LoadCase& load, const Candidate& winner, std::string_view loser) {
-  std::string reason = "the system's search path";
-  if (winner.rule == FoundBy::library_path) reason = "LD_LIBRARY_PATH";
-  if (winner.rule == FoundBy::preload) reason = "LD_PRELOAD";
+  std::string reason = is_forced(winner) ? variable_behind(winner) : "the system's search path";
   if (!winner.through.empty()) reason = "the search path built into " + load.short_path(winner.through);
-  Finding finding =
-      begin_contest(load, Code::shadowed_library,
-                    fmt::format("{} picks a {} that {} cannot use", reason, base_name(winner.path), load.asker_label()),
-                    winner.path, loser);
-  if (winner.path == load.asker) {
-    finding.title = fmt::format("{} picks a {} that does not fit this environment", reason, base_name(winner.path));
-  }
-  finding.advice.push_back(is_forced(winner) ? removal_advice(load.subject.machine, reason, winner.path)
-                                             : preload_advice(load, loser));
+  const std::string victim = winner.path == load.asker ? "this environment" : load.asker_label();
+  Finding finding = begin_contest(
+      load, Code::shadowed_library,
+      fmt::format("{} gets the wrong copy of the library {}, because of {}", victim, base_name(winner.path), reason),
+      winner.path, loser);
+  finding.advice.push_back(preference_advice(load.subject.machine, winner, loser));
   return finding;
 }
 
 Finding import_order(const LoadCase& load, const LoadedLibrary& winner, std::string_view loser) {
   const std::string earlier = load.label(winner.opened_with);
   Finding finding = begin_contest(load, Code::import_order,
-                                  fmt::format("{} has already loaded a {} that {} cannot use", earlier,
-                                              base_name(winner.file.path), load.asker_label()),
+                                  fmt::format("{} has already loaded a copy of the library {} that {} cannot use",
+                                              earlier, base_name(winner.file.path), load.asker_label()),
                                   winner.file.path, loser);
   add_packages(finding, {load.owner(winner.opened_with)});
   finding.evidence.push_back({"loaded first by", load.short_path(winner.opened_with)});
   finding.advice.push_back({fmt::format("Import {} before {}.", load.label(load.failure.requesters[0]), earlier), {}});
-  finding.advice.push_back(preload_advice(load, loser));
+  finding.advice.push_back(preference_advice(load.subject.machine, winner.file, loser));
   return finding;
 }
 

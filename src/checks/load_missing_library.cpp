@@ -5,6 +5,7 @@
 
 #include "checks/library_table.h"
 #include "checks/load_case.h"
+#include "checks/variable_advice.h"
 #include "environment/advice.h"
 #include "files/path.h"
 #include "support/text.h"
@@ -20,13 +21,10 @@ std::string_view unversioned(std::string_view soname) {
 
 std::string_view wheel_name(std::string_view requirement) { return before(requirement, '='); }
 
-Finding begin_missing(const LoadCase& load, std::string_view state) {
-  return load.begin(Code::missing_library,
-                    fmt::format("{} needs {}, which {}", load.asker_label(), load.needed_text(), state));
-}
-
 Finding unreachable(const LoadCase& load, const std::string& path) {
-  Finding finding = begin_missing(load, "is installed where the loader does not look");
+  Finding finding = load.begin(
+      Code::missing_library,
+      fmt::format("{} cannot find the library {}, though it is installed", load.asker_label(), load.needed_text()));
   load.name_provider(finding, path);
   finding.cause = parent_path(path);
   finding.evidence.push_back({"it is at", path});
@@ -39,7 +37,7 @@ Finding unreachable(const LoadCase& load, const std::string& path) {
       finding.advice.push_back({fmt::format("Import {} first, which may load it.", package), {}});
     }
   }
-  finding.advice.push_back(prepend_advice(load.subject.machine, {}, "LD_LIBRARY_PATH", parent_path(path)));
+  finding.advice.push_back(search_advice(load.subject.machine, parent_path(path)));
   return finding;
 }
 
@@ -93,11 +91,11 @@ std::optional<Finding> find_other_cuda(const LoadCase& load, const KnownLibrary&
   add_packages(finding, {user, other->owner});
   finding.cause = fmt::format("{} needs {}", load.asker_label(), known.build);
   finding.evidence.push_back({other->owner->label() + " has", std::string(base_name(other->path))});
-  const std::string asker = load.asker_owner != nullptr ? load.asker_owner->name : load.asker_label();
+  const std::string asker = load.asker_name();
   finding.advice.push_back({fmt::format("Install a build of {} for {}.", asker, build_of(*other)), {}});
   if (user != nullptr && load.asker_owner != nullptr) {
     finding.advice.push_back(
-        {"Or move both to their newest builds:",
+        {"Move both to their newest builds:",
          install_command(load.subject.environment, std::array{asker, user->name}, InstallMode::upgrade)});
   }
   return finding;
@@ -114,13 +112,14 @@ std::optional<Finding> find_other_variant(const LoadCase& load, const KnownLibra
   finding.cause = fmt::format("{} needs {}", load.asker_label(), known.build);
   finding.advice.push_back({fmt::format("Install {} and {} from the same index, so that both are builds for {} or "
                                         "neither is.",
-                                        load.asker_label(), provider->name, known.build),
+                                        load.asker_name(), provider->name, known.build),
                             {}});
   return finding;
 }
 
 Finding absent(const LoadCase& load, const KnownLibrary& known, const std::vector<ListedCopy>& other_versions) {
-  Finding finding = begin_missing(load, "is not installed");
+  Finding finding = load.begin(Code::missing_library, fmt::format("{} needs the library {}, which is not installed",
+                                                                  load.asker_label(), load.needed_text()));
   if (!other_versions.empty()) {
     const ListedCopy& copy = other_versions.front();
     finding.evidence.push_back({copy.owner->label() + " has", std::string(base_name(copy.path))});
@@ -137,6 +136,8 @@ Finding absent(const LoadCase& load, const KnownLibrary& known, const std::vecto
     finding.advice.push_back({"It is part of NVIDIA's driver. Install that, or give the container a GPU.", {}});
   } else {
     finding.advice = system_package_advice(load.subject.tree, known);
+    // A package that tries a build for each release of FFmpeg lacks one thing.
+    if (!finding.advice.empty()) finding.cause = unversioned(load.failure.needed);
   }
   if (finding.advice.empty()) {
     finding.advice.push_back(

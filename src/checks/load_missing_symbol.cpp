@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "checks/library_table.h"
 #include "checks/load_case.h"
 #include "elf/demangle.h"
 #include "environment/advice.h"
@@ -114,7 +115,7 @@ void advise_on_provider(const LoadCase& load, std::string_view path, Finding& fi
   const Distribution* provider = load.owner(path);
   if (provider == nullptr) {
     finding.advice.push_back({fmt::format("Use a newer {}, or a release of {} that was built for this one.",
-                                          base_name(path), load.asker_label()),
+                                          base_name(path), load.asker_name()),
                               {}});
   } else if (provider == load.asker_owner) {
     finding.advice.push_back({{}, reinstall_command(environment, *provider)});
@@ -126,11 +127,10 @@ void advise_on_provider(const LoadCase& load, std::string_view path, Finding& fi
                               fmt::format("conda update --prefix {} {}", shell_quote(environment.python.prefix),
                                           shell_quote(provider->name))});
   } else if (load.asker_owner != nullptr) {
-    const std::array names{load.asker_owner->name, provider->name};
+    // The newest need not fit, since an add-on may have been abandoned, so this gives no command.
     finding.advice.push_back(
-        {fmt::format("Install releases of {} and {} that were made for each other. The newest usually are:", names[0],
-                     names[1]),
-         install_command(environment, names, InstallMode::upgrade)});
+        {fmt::format("Install releases of {} and {} that were made for each other.", load.asker_name(), provider->name),
+         {}});
   } else {
     finding.advice.push_back({fmt::format("Build {} again, against {}.", load.asker_label(), provider->label()), {}});
   }
@@ -139,7 +139,7 @@ void advise_on_provider(const LoadCase& load, std::string_view path, Finding& fi
 std::string mismatch_title(const LoadCase& load, std::string_view path) {
   const Distribution* provider = load.owner(path);
   if (provider == nullptr || provider == load.asker_owner) {
-    return fmt::format("{} needs a symbol that {} lacks", load.asker_label(), base_name(path));
+    return fmt::format("{} was built for another version of the library {}", load.asker_label(), base_name(path));
   }
   if (const Requirement* pin = broken_pin(load, *provider)) {
     return fmt::format("{} was built for {}, not {}", load.asker_label(), pin->text(), provider->version);
@@ -155,13 +155,12 @@ Finding wrong_provider(const LoadCase& load, std::string_view provider) {
   const bool is_abi_split = demangle(overload) == load.needed_text() && uses_cxx11_abi(overload) != asker_is_new;
   if (!is_abi_split) {
     finding.evidence.push_back(
-        {load.short_path(provider) + " has", overload.empty() ? "no symbol of that name" : demangle(overload)});
+        {load.short_path(provider) + " has", overload.empty() ? "nothing of that name" : demangle(overload)});
     advise_on_provider(load, provider, finding);
     return finding;
   }
-  finding.title =
-      fmt::format("{} was built {} the C++11 ABI, and {} {} it", load.asker_label(), asker_is_new ? "with" : "without",
-                  load.label(provider), asker_is_new ? "without" : "with");
+  finding.title = fmt::format("{} was compiled with other C++ settings than {}: {} the C++11 ABI", load.asker_label(),
+                              load.label(provider), asker_is_new ? "with" : "without");
   finding.evidence.push_back(
       {load.short_path(provider) + " has", fmt::format("it only for _GLIBCXX_USE_CXX11_ABI={}", asker_is_new ? 0 : 1)});
   const Distribution* owner = load.owner(provider);
@@ -170,7 +169,7 @@ Finding wrong_provider(const LoadCase& load, std::string_view provider) {
   } else {
     finding.advice.push_back({fmt::format("Take both from the same source, or build {} with "
                                           "-D_GLIBCXX_USE_CXX11_ABI={}.",
-                                          load.asker_label(), asker_is_new ? 0 : 1),
+                                          load.asker_name(), asker_is_new ? 0 : 1),
                               {}});
   }
   return finding;
@@ -189,14 +188,25 @@ Finding wrong_asker(const LoadCase& load, std::string title) {
 }
 
 Finding no_provider(const LoadCase& load) {
-  Finding finding = wrong_asker(load, load.asker_label() + " needs a symbol that none of its libraries defines");
+  Finding finding =
+      wrong_asker(load, load.asker_label() + " needs a function or variable that none of its libraries has");
   for (const std::string_view path : load.process.paths()) {
     if (!load.symbols(path)->defines(load.failure.needed)) continue;
     load.name_provider(finding, path);
-    finding.evidence.push_back({load.short_path(path) + " has", "it, but is neither a dependency nor global"});
+    finding.evidence.push_back({load.short_path(path) + " has", "it, but is not among those libraries"});
     break;
   }
   return finding;
+}
+
+/// The system's copy of a library may have been loaded only because a distribution's is gone.
+std::optional<Finding> blame_provider(const LoadCase& load, std::string_view provider) {
+  if (provider.empty() || load.owner(provider) != nullptr) return load.blame(provider);
+  for (const ListedCopy& copy : load.listed_copies(base_name(provider))) {
+    const bool is_gone = load.subject.tree.kind(copy.path) == FileKind::missing;
+    if (is_gone && base_name(copy.path) == base_name(provider)) return load.blame(copy.path);
+  }
+  return load.blame(provider);
 }
 
 /// The highest of the provider's versions in the same series as the missing one. Empty if it has none.
@@ -217,7 +227,7 @@ std::string newest_version(const LoadCase& load) {
 Finding diagnose_missing_symbol(const LoadCase& load) {
   const bool is_python = load.failure.needed.starts_with("Py") || load.failure.needed.starts_with("_Py");
   const std::string_view provider = is_python ? std::string_view() : find_provider(load);
-  if (auto blamed = load.blame(provider)) return std::move(*blamed);
+  if (auto blamed = blame_provider(load, provider)) return std::move(*blamed);
   if (auto blamed = load.blame(load.asker)) return std::move(*blamed);
   if (is_python) {
     return wrong_asker(load, fmt::format("{} was built for another Python than this 3.{}", load.asker_label(),
@@ -228,9 +238,10 @@ Finding diagnose_missing_symbol(const LoadCase& load) {
 
 Finding diagnose_missing_version(const LoadCase& load) {
   const std::string& provider = load.failure.culprit;
-  if (auto blamed = load.blame(provider)) return std::move(*blamed);
-  Finding finding = load.begin(Code::symbol_version, fmt::format("{} needs {}, which this {} lacks", load.asker_label(),
-                                                                 load.failure.needed, base_name(provider)));
+  if (auto blamed = blame_provider(load, provider)) return std::move(*blamed);
+  Finding finding =
+      load.begin(Code::symbol_version, fmt::format("{} needs a newer {} than the one that it gets: {}",
+                                                   load.asker_label(), plain_name(provider), load.failure.needed));
   load.name_provider(finding, provider);
   const std::string newest = newest_version(load);
   finding.evidence.push_back(
@@ -238,7 +249,7 @@ Finding diagnose_missing_version(const LoadCase& load) {
   if (load.failure.needed.starts_with("GLIBC_")) {
     finding.advice.push_back({fmt::format("The C library cannot be upgraded alone. Use a newer system or container, or "
                                           "a release of {} that was built for an older one.",
-                                          load.asker_label()),
+                                          load.asker_name()),
                               {}});
   } else {
     advise_on_provider(load, provider, finding);

@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "checks/library_table.h"
 #include "checks/load_case.h"
+#include "checks/variable_advice.h"
 #include "environment/advice.h"
 #include "files/path.h"
 #include "loader/described_machine.h"
@@ -25,22 +27,24 @@ Finding old_system(const LoadCase& load) {
   const std::string& version = load.failure.needed;
   const std::string system = machine.os.empty() ? "the described system" : machine.os;
   Finding finding = begin_unfit(load, Code::symbol_version,
-                                fmt::format("{} needs {}, which {} lacks", load.asker_label(), version, system));
+                                fmt::format("{} needs a newer {} than {} has: {}", load.asker_label(),
+                                            plain_name(load.failure.culprit), system, version));
   if (finding.need) finding.need->within = load.failure.culprit;
   finding.evidence.push_back({fmt::format("its {} has", load.failure.culprit),
                               fmt::format("up to {}_{}", before(version, '_'), newest_described(machine, version))});
   finding.advice.push_back(
       {fmt::format("Use a newer system or container, or a release of {} that was built for an older one.",
-                   load.asker_owner != nullptr ? load.asker_owner->name : load.asker_label()),
+                   load.asker_name()),
        {}});
   return finding;
 }
 
 Finding executable_stack(const LoadCase& load) {
   const Machine& machine = load.subject.machine;
-  Finding finding = begin_unfit(load, Code::executable_stack,
-                                fmt::format("{} asks for an executable stack, which glibc {} refuses",
-                                            load.asker_label(), machine.glibc_version));
+  Finding finding =
+      begin_unfit(load, Code::executable_stack,
+                  fmt::format("{} does not load on a system as new as glibc {}: it asks for an executable stack",
+                              load.asker_label(), machine.glibc_version));
   finding.need.reset();
   if (load.asker_owner != nullptr) {
     finding.advice.push_back(
@@ -49,7 +53,7 @@ Finding executable_stack(const LoadCase& load) {
   finding.advice.push_back({"Few libraries really need one, so the flag can usually be cleared:",
                             "patchelf --clear-execstack " + shell_quote(load.asker)});
   if (std::is_gteq(compare_dotted(machine.glibc_version, "2.42"))) {
-    finding.advice.push_back(prepend_advice(machine, "Or allow it:", "GLIBC_TUNABLES", "glibc.rtld.execstack=2"));
+    finding.advice.push_back(prepend_advice(machine, "Allow it:", "GLIBC_TUNABLES", "glibc.rtld.execstack=2"));
   }
   return finding;
 }

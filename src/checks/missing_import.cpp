@@ -88,6 +88,11 @@ Finding diagnose_missing_module(const ImportCase& failed, std::string_view modul
         finding,
         known ? "" : "Install the package that has it. Check the name first, as it may differ:", wanted->text());
   }
+  // Nothing was active, which is the commonest reason for a missing module.
+  if (failed.asker == nullptr && subject.environment.chosen_by == "PATH" &&
+      subject.environment.kind == EnvironmentKind::system) {
+    finding.advice.push_back({"If you meant another environment, activate it or name it with --python."});
+  }
   return finding;
 }
 

@@ -114,15 +114,16 @@ Finding describe(const Subject& subject, const Rivals& rivals, const Finding& sy
   const bool is_standard = imports::is_in_standard_library(subject.environment.python, rivals.loser.file);
   const std::string installed = loser != nullptr ? loser->label() : rivals.losers_path();
   const std::string hidden = is_standard ? "Python's own " + rivals.name : installed;
+  const std::string& path = rivals.winners_path();
   Finding finding{
       .code = Code::shadowed_package,
-      .title = (winner != nullptr ? winner->label() + " in " + rivals.winners_entry->path : rivals.winners_path()) +
+      .title = (winner != nullptr ? winner->label() + " in " + std::string(parent_path(path)) : path) +
                " is imported in place of " + hidden + ", which would work",
       .chain = symptom.chain,
       .evidence = {{"as a result", symptom.title}, {"imported", rivals.winner.file}, {"hidden", rivals.loser.file}},
       .advice = {advise(subject, rivals, winner)},
       .need = symptom.need,
-      .cause = rivals.winners_path()};
+      .cause = path};
   add_packages(finding, {winner, is_standard ? nullptr : loser});
   for (const std::string& name : symptom.packages) {
     add_packages(finding, {subject.environment.find_distribution(name)});

@@ -56,7 +56,7 @@ Result<Outcome> report_on(const CheckOptions& options, Host& host, const Inquiry
   const bool is_as_installed = host.image_name().empty() && options.supposed.requirements.empty();
   if (options.output.format == Format::text && is_as_installed &&
       std::ranges::any_of(report->findings, is_between_packages)) {
-    output += "`kilter fix` takes the same arguments, and looks for the smallest repair.\n";
+    output += "To find the smallest repair, run `kilter fix` with the same arguments.\n";
   }
   return Outcome{std::move(output), status};
 }

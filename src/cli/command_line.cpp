@@ -64,16 +64,19 @@ std::string_view nearest_name(std::string_view word, const std::vector<std::stri
 std::string describe_stray_word(const CLI::App& program, std::span<const Command> commands) {
   const std::string word = program.remaining(/*recurse=*/true).at(0);
   const std::string name = program.get_subcommands().empty() ? "" : program.get_subcommands().front()->get_name();
-  std::vector<std::string_view> names;
+  std::vector<std::string_view> names{"--help"};
+  if (name.empty()) names.emplace_back("--version");
   for (const Command& command : commands) {
     if (name.empty()) names.push_back(command.name);
     if (command.name != name) continue;
     for (const Option& option : command.options) names.push_back(after_last(option.names, ','));
   }
   const std::string where = name.empty() ? "kilter" : "kilter " + name;
-  const std::string_view meant = nearest_name(before(word, '='), names);
+  std::string meant(nearest_name(before(word, '='), names));
+  if (meant == before(word, '=')) return word + " must follow the command, as in `" + where + " " + word + "`";
+  if (name.empty() && (word.ends_with(".py") || word.ends_with(".ipynb"))) meant = "check " + shell_quote(word);
   return "`" + where + "` does not take '" + word + "'; " +
-         (meant.empty() ? "see `" + where + " --help`" : "did you mean `" + where + " " + std::string(meant) + "`?");
+         (meant.empty() ? "see `" + where + " --help`" : "did you mean `" + where + " " + meant + "`?");
 }
 
 }  // namespace
@@ -105,7 +108,10 @@ Result<Outcome> run_command_line(std::span<char* const> arguments, std::span<con
   } catch (const CLI::ExtrasError&) {
     return fail(describe_stray_word(program, commands));
   } catch (const CLI::ParseError& error) {
-    return fail(std::string(error.what()) + "; see `kilter --help`");
+    const std::string_view message = error.what();
+    // CLI11 says "--gpu: 1 required NAME missing".
+    if (message.ends_with(" missing")) return fail(std::string(before(message, ':')) + ": the value is missing");
+    return fail(std::string(message) + "; see `kilter --help`");
   }
 
   if (program.get_subcommands().empty()) return fail("no command given; try `kilter check` or `kilter --help`");

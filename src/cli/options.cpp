@@ -1,8 +1,12 @@
 #include "cli/options.h"
 
+#include <algorithm>
+
 #include "cli/host.h"
+#include "environment/module_files.h"
 #include "files/path.h"
 #include "packaging/requirements_file.h"
+#include "support/text.h"
 
 namespace kilter {
 namespace {
@@ -13,6 +17,27 @@ Result<Format> parse_format(const std::string& name) {
   if (name == "markdown") return Format::markdown;
   if (name == "github") return Format::github;
   return fail("'" + name + "' is not text, json, markdown or github");
+}
+
+/// Many of these are valid Python that imports nothing, and would pass.
+Result<void> refuse_slip(Question::Kind kind, const std::string& text) {
+  const auto is_any = [](std::string_view word, std::initializer_list<std::string_view> words) {
+    return std::ranges::count(words, word) != 0;
+  };
+  if (kind == Question::Kind::code && is_any(text, {"import", "from"})) return fail("put the code in quotes");
+  if (kind == Question::Kind::code && is_dotted_name(text) && !is_any(text, {"pass", "None", "True", "False"})) {
+    return fail("'" + text + "' is only a name; did you mean -c 'import " + text + "'?");
+  }
+  if (kind != Question::Kind::path || !contains(text, ".")) return {};
+  const std::string_view suffix = after_last(text, '.');
+  if (is_any(suffix, {"txt", "in"})) {
+    return fail(text + " is not a script or notebook; for requirements, use `kilter check -r " + shell_quote(text) +
+                "`");
+  }
+  if (is_any(suffix, {"toml", "lock", "yml", "yaml", "json", "cfg", "sh", "whl"})) {
+    return fail(text + " is not a script or notebook; name Python code, or nothing for the whole environment");
+  }
+  return {};
 }
 
 template <typename T>
@@ -49,8 +74,7 @@ Option list_option(std::string_view names, std::string_view value_name, std::str
 std::function<Result<void>(const std::string&)> take_question(std::vector<Question>& questions, Question::Kind kind) {
   return [&questions, kind](const std::string& text) -> Result<void> {
     if (text.empty() && kind != Question::Kind::code) return fail("the value is empty");
-    questions.push_back({kind, text});
-    return {};
+    return refuse_slip(kind, text).map([&] { questions.push_back({kind, text}); });
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "support/distance.h"
 #include "support/embedded.h"
 #include "support/text.h"
 
@@ -82,10 +83,15 @@ std::vector<Code> all_codes() {
 }
 
 Result<Code> parse_code(std::string_view name) {
+  constexpr size_t most_mistakes = 2;
+  std::string hint = "`kilter explain` lists them";
   for (const Code code : all_codes()) {
-    if (name_of(code) == name) return code;
+    const std::string_view known = name_of(code);
+    if (known == name) return code;
+    if (contains(name, known) || edit_distance(name, known) <= most_mistakes)
+      hint = "did you mean " + std::string(known) + "?";
   }
-  return fail("'" + std::string(name) + "' is not a finding code; `kilter explain` lists them");
+  return fail("'" + std::string(name) + "' is not a finding code; " + hint);
 }
 
 Explanation explain(Code code) {

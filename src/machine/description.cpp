@@ -54,6 +54,10 @@ Result<Machine> open_target(const Tree& tree, const Machine& machine, const std:
 
 Result<void> set_driver(Machine& machine, std::string_view text) {
   const std::string_view version = trim(trim(text), "rR");
+  if (const CudaRelease* cuda = is_dotted(version) ? find_cuda_release(version) : nullptr) {
+    return fail("'" + std::string(text) + "' is a version of CUDA; the driver that came with it is " +
+                std::string(cuda->paired_driver));
+  }
   if (!is_dotted(version) || before(version, '.').size() != 3) {
     return fail("'" + std::string(text) + "' is not a driver's version, such as 550.54.14 or 550");
   }

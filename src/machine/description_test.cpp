@@ -145,7 +145,7 @@ TEST(Description, OverridesOneFactAtATime) {
   EXPECT_EQ(described({.driver = "580"}), "Tesla T4 (sm_75), driver 580, x86_64, glibc 2.36");
   EXPECT_EQ(described({.gpus = {"none"}, .os = "bullseye", .cpu = "x86_64_v2+AVX"}),
             "no GPU, x86-64-v2+avx, debian:11, glibc 2.31");
-  EXPECT_THAT(described({.driver = "12.4"}), HasSubstr("--driver: '12.4' is not a driver's version"));
+  EXPECT_THAT(described({.driver = "12.4"}), HasSubstr("--driver: '12.4' is a version of CUDA"));
 }
 
 TEST(Description, SurvivesATargetFile) {

@@ -201,7 +201,7 @@ Result<SystemRelease> parse_system(std::string_view text) {
     }
   }
   return fail(quoted(text) + " is not a system that kilter knows; the nearest are " + nearest_names(words, known) +
-              ". Any other can be given by its glibc, such as --glibc 2.28");
+              ". Any other Linux with glibc can be given by that, such as --glibc 2.28");
 }
 
 Result<void> set_cpu(Machine& machine, std::string_view text) {

@@ -106,6 +106,8 @@ std::string abbreviate(std::string text, size_t limit) {
   return text.append(dots);
 }
 
+std::string hidden_note(size_t count) { return fmt::format("and {} more, which --verbose shows", count); }
+
 std::string python_version(const PythonInstallation& python) {
   const std::string micro = python.micro_version ? fmt::format(".{}", *python.micro_version) : "";
   return fmt::format("3.{}{}{}", python.minor_version, micro, python.free_threaded ? "t" : "");
@@ -115,6 +117,9 @@ Display::Display(const Environment& environment, const Machine& machine, Audienc
     : working_directory_(as_prefix(machine.working_directory)) {
   const auto site = std::ranges::find(environment.search_path, PathOrigin::site, &PathEntry::origin);
   if (site != environment.search_path.end()) site_folder_ = as_prefix(site->path);
+  if (!site_folder_.empty() && !environment.distributions.empty()) {
+    real_site_folder_ = as_prefix(environment.distributions.front()->tree().real_path(site->path));
+  }
   if (audience == Audience::user) return;
 
   if (const std::string home = normal_path(machine.variable("HOME").value_or("/")); home.size() > 1) home_ = home;
@@ -124,14 +129,15 @@ Display::Display(const Environment& environment, const Machine& machine, Audienc
 }
 
 std::string Display::path(std::string_view path) const {
-  for (const std::string* folder : {&site_folder_, &working_directory_}) {
+  for (const std::string* folder : {&site_folder_, &real_site_folder_, &working_directory_}) {
     if (!folder->empty() && path.starts_with(*folder)) return verbatim(path.substr(folder->size()));
   }
   return verbatim(path);
 }
 
 std::string Display::prose(std::string_view text) const {
-  const std::string without_site = replace_between(text, site_folder_, "", starts_path);
+  std::string without_site = replace_between(text, site_folder_, "", starts_path);
+  without_site = replace_between(without_site, real_site_folder_, "", starts_path);
   return verbatim(replace_between(without_site, working_directory_, "./", starts_path));
 }
 

@@ -20,6 +20,9 @@ size_t character_count(std::string_view text);
 /// Valid UTF-8, cut to at most `limit` characters of which the last three are dots.
 std::string abbreviate(std::string text, size_t limit);
 
+/// What stands for the rest of a list.
+std::string hidden_note(size_t count);
+
 /// Such as "3.11.7", or "3.13t" for a free-threaded build of an unknown patch level.
 std::string python_version(const PythonInstallation& python);
 
@@ -40,7 +43,9 @@ class Display {
 
  private:
   // Only the environment's own site folder is cut off: where two copies compete, the other's place is the news.
+  // Code that resolves links names it in a second way.
   std::string site_folder_;
+  std::string real_site_folder_;
   std::string working_directory_;
   // Empty unless they are to be hidden.
   std::string home_;

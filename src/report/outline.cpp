@@ -53,8 +53,6 @@ Section heading_of(const Finding& finding, std::string title) {
   return {tone, fmt::format("{}[{}]", name_of(finding.severity), name_of(finding.code)), std::move(title)};
 }
 
-std::string hidden_note(size_t count) { return fmt::format("and {} more, which --verbose shows", count); }
-
 std::string summarize(const Report& report, std::chrono::milliseconds elapsed) {
   const auto count = [&](Severity severity) {
     return static_cast<size_t>(std::ranges::count(report.findings, severity, &Finding::severity));
@@ -154,7 +152,8 @@ class Outliner {
     for (const Advice& advice : finding.advice) {
       // A command ends its line, with nothing after it, so that it is easy to copy.
       const std::string command = display_.verbatim(advice.command);
-      section.lines.push_back("fix: " + (advice.text.empty() ? command : display_.prose(advice.text)));
+      const char* label = &advice == &finding.advice.front() ? "fix: " : " or: ";
+      section.lines.push_back(label + (advice.text.empty() ? command : display_.prose(advice.text)));
       if (!advice.text.empty() && !command.empty()) section.lines.push_back("     " + command);
     }
     return section;

@@ -39,7 +39,7 @@ TEST_F(Rendering, TextShowsTheChainTheProofAndTheFix) {
       .title = "text 0.18 was built for an older core than 2.4",
       .chain = {{"/home/ada/work/train.py", 3, "  import text"}, {site + "/text/é.py", 58, "loads " + site + "/a.so"}},
       .evidence = {{"which needs", "core::parse()"}},
-      .advice = {{"", "pip install core==2.3"}, {"or drop text", "pip uninstall text"}},
+      .advice = {{"", "pip install core==2.3"}, {"Drop text:", "pip uninstall text"}},
       .affects = {"train.py", "import text"},
   };
   const Report report{.answers = {{"import lazy", Verdict::undecided, {"a module name is computed"}}},
@@ -56,7 +56,7 @@ error[undefined-symbol]: text 0.18 was built for an older core than 2.4
   which needs   core::parse()
   also affects: import text
   fix: pip install core==2.3
-  fix: or drop text
+   or: Drop text:
        pip uninstall text
 
 undecided: import lazy

@@ -30,8 +30,6 @@ void draw(const Branch& parent, const std::string& margin, std::vector<std::stri
   }
 }
 
-std::string hidden_note(size_t count) { return fmt::format("and {} more, which --verbose shows", count); }
-
 /// "imports" becomes "imported by", and "may load" "perhaps loaded by".
 std::string passive(std::string_view action) {
   if (action.starts_with("may ")) return fmt::format("perhaps {}ed by", action.substr(4));

@@ -10,6 +10,7 @@
 #include "checks/load_failure.h"
 #include "checks/ownership.h"
 #include "checks/requirements.h"
+#include "checks/variable_advice.h"
 #include "environment/advice.h"
 #include "files/path.h"
 #include "machine/hardware.h"
@@ -41,7 +42,7 @@ Finding diagnose(const Subject& subject, const Framework& framework, LoadFailure
   if (failure.requesters.empty() && !failure.caller.empty()) failure.requesters = {failure.caller};
   Finding finding = diagnose_load_failure(subject, failure);
   if (!finding.chain.empty() && failure.requesters.front() == failure.caller)
-    finding.chain.back().text = "opens it by name";
+    finding.chain.back().text = "loads a library when it is needed";
   name_framework(finding, framework);
   return finding;
 }
@@ -76,7 +77,7 @@ std::optional<Finding> judge_failures(const Subject& subject, const Framework& f
   if (!folder_to_add(*first).empty()) {
     std::ranges::sort(folders);
     folders.erase(std::ranges::unique(folders).begin(), folders.end());
-    first->advice = {prepend_advice(subject.machine, {}, "LD_LIBRARY_PATH", join(folders, ":"))};
+    first->advice = {search_advice(subject.machine, join(folders, ":"))};
   } else if (first->code == Code::missing_library && !others.empty() && !framework.gpu_requirement.empty()) {
     first->advice = {{{}, install_command(subject.environment, std::array{framework.gpu_requirement})}};
   }
@@ -107,12 +108,7 @@ Finding shadowed(const Subject& subject, const Framework& framework, const GpuPr
   finding.cause = winner;
   finding.evidence = {{"this copy loads", winner}, {"this would work", loser}};
   const std::optional<LoadedLibrary> loaded = process.link_map.find(winner);
-  if (loaded && (loaded->file.rule == FoundBy::library_path || loaded->file.rule == FoundBy::preload)) {
-    const char* variable = loaded->file.rule == FoundBy::preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH";
-    finding.advice.push_back(removal_advice(subject.machine, variable, winner));
-  } else {
-    finding.advice.push_back(prepend_advice(subject.machine, "Load the copy that works first:", "LD_PRELOAD", loser));
-  }
+  finding.advice.push_back(preference_advice(subject.machine, loaded ? loaded->file : Candidate(), loser));
   return finding;
 }
 

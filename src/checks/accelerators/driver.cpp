@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "checks/load_case.h"
+#include "checks/variable_advice.h"
 #include "files/path.h"
 #include "machine/devices.h"
 #include "machine/hardware.h"
@@ -21,7 +21,7 @@ constexpr std::array<std::string_view, 3> driver_folders{"/usr/local/nvidia/lib6
 
 struct Fault {
   Code code;
-  /// Follows "gets a libcuda that".
+  /// Follows "a copy of the driver's library that".
   std::string what;
   const char* remedy;
   Severity severity = Severity::error;
@@ -79,16 +79,32 @@ Finding missing_driver_library(const Subject& subject, const std::string& label)
     const std::string path = join_path(folder, soname);
     if (find_fault(subject, path)) continue;
     finding.evidence = {{"this would work", path}};
-    finding.advice = {prepend_advice(subject.machine, {}, "LD_LIBRARY_PATH", folder)};
+    finding.advice = {search_advice(subject.machine, folder)};
     break;
   }
   return finding;
 }
 
-Advice advice_to_prefer(const Machine& machine, const Candidate& winner, std::string_view working) {
-  if (winner.rule == FoundBy::library_path) return removal_advice(machine, "LD_LIBRARY_PATH", winner.path);
-  if (winner.rule == FoundBy::preload) return removal_advice(machine, "LD_PRELOAD", winner.path);
-  return prepend_advice(machine, "Load the copy that works first:", "LD_PRELOAD", working);
+/// A forward-compatibility libcuda opens the compiler of its package by name, and otherwise gets the older driver's.
+/// Code that has kernels for the GPU may never need it.
+std::optional<Finding> judge_compatibility_package(const Subject& subject, const std::string& label,
+                                                   const LinkMap& process, std::string_view libcuda) {
+  constexpr std::string_view compiler = "libnvidia-ptxjitcompiler.so";
+  const std::string version(version_of_driver_library(subject.tree.real_path(libcuda)));
+  if (version.empty() || version != subject.machine.compat_driver_version) return std::nullopt;
+  const std::vector<Candidate> copies = process.candidates(fmt::format("{}.1", compiler));
+  const std::string found = copies.empty() ? "" : subject.tree.real_path(copies.front().path);
+  const std::string found_version = number_after(base_name(found), ".so.");
+  // A file that was copied without its links does not tell its version.
+  if (found_version == version || found_version == "1") return std::nullopt;
+  return Finding{.severity = Severity::warning,
+                 .code = Code::build_mismatch,
+                 .title = fmt::format("{} gets only a part of NVIDIA's cuda-compat package {}", label, version),
+                 .evidence = {{"this copy loads", std::string(libcuda)},
+                              {"it needs", fmt::format("{}.{}", compiler, version)},
+                              {"it finds", found.empty() ? "none" : found},
+                              {"this can fail", "when the driver compiles a kernel"}},
+                 .advice = {{"Install the whole package, and put its own folder on LD_LIBRARY_PATH."}}};
 }
 
 std::optional<Finding> judge_copies(const Subject& subject, const std::string& label,
@@ -98,7 +114,7 @@ std::optional<Finding> judge_copies(const Subject& subject, const std::string& l
   if (!fault) return std::nullopt;
   Finding finding{.severity = fault->severity,
                   .code = fault->code,
-                  .title = fmt::format("{} gets a libcuda that {}", label, fault->what),
+                  .title = fmt::format("{} gets a copy of the NVIDIA driver's library that {}", label, fault->what),
                   .evidence = {{"this copy loads", std::string(copies.front().path)}},
                   .advice = {{fault->remedy}}};
   const auto working =
@@ -106,7 +122,7 @@ std::optional<Finding> judge_copies(const Subject& subject, const std::string& l
   if (working != copies.end()) {
     finding.code = Code::shadowed_library;
     finding.evidence.push_back({"this would work", std::string(working->path)});
-    finding.advice = {advice_to_prefer(subject.machine, copies.front(), working->path)};
+    finding.advice = {preference_advice(subject.machine, copies.front(), working->path)};
   }
   return finding;
 }
@@ -116,10 +132,14 @@ std::optional<Finding> judge_copies(const Subject& subject, const std::string& l
 std::optional<Finding> judge_driver_library(const Subject& subject, const std::string& label, const LinkMap& process,
                                             const std::string& kernels) {
   if (subject.machine.described.gpu || !process.knows_system()) return std::nullopt;
-  std::optional<Finding> finding = judge_copies(subject, label, find_copies(process, kernels));
-  if (!finding) return finding;
-  finding->evidence.push_back({"this fails", "when the GPU is first used"});
-  finding->cause = soname;
+  const std::vector<Candidate> copies = find_copies(process, kernels);
+  std::optional<Finding> finding = judge_copies(subject, label, copies);
+  if (finding) {
+    finding->evidence.push_back({"this fails", "when the GPU is first used"});
+  } else {
+    finding = judge_compatibility_package(subject, label, process, copies.front().path);
+  }
+  if (finding) finding->cause = soname;
   return finding;
 }
 

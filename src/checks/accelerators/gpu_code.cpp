@@ -53,14 +53,14 @@ Finding needs_newer_compiler(const Machine& machine, const std::string& label, c
   const auto first =
       std::ranges::find_if(releases, [&](const CudaRelease& one) { return one.ptx_version >= ptx_version; });
   const std::string wanted = first != releases.end() ? fmt::format("{} or later", first->paired_driver) : "the newest";
-  return {
-      .code = Code::driver_too_old,
-      .title = fmt::format("{} has only PTX for {}, and the driver is too old to compile it", label, gpu_label(gpu)),
-      .evidence = {{"the PTX is", fmt::format("of version {}.{}", ptx_version / 10, ptx_version % 10)},
-                   driver_evidence(machine)},
-      .advice = {{fmt::format("Upgrade the driver to {}, or use a build with kernels for {}.", wanted,
-                              sm_name(gpu.capability))}},
-      .need = Need{.kind = Need::Kind::driver, .what = machine.effective_driver()}};
+  return {.code = Code::driver_too_old,
+          .title = fmt::format("{} needs a newer driver on {}, for which it has only uncompiled kernels (PTX)", label,
+                               gpu_label(gpu)),
+          .evidence = {{"the PTX is", fmt::format("of version {}.{}", ptx_version / 10, ptx_version % 10)},
+                       driver_evidence(machine)},
+          .advice = {{fmt::format("Upgrade the driver to {}, or use a build with kernels for {}.", wanted,
+                                  sm_name(gpu.capability))}},
+          .need = Need{.kind = Need::Kind::driver, .what = machine.effective_driver()}};
 }
 
 Finding no_image(const std::string& label, const Gpu& gpu, const KernelSet& set) {
@@ -187,7 +187,7 @@ std::optional<Finding> judge_kernels(const Machine& machine, const std::string& 
   finding->cause = label;
   if (has_usable_gpu) {
     finding->severity = Severity::warning;
-    finding->advice.push_back({"Or keep to the other GPUs, with CUDA_VISIBLE_DEVICES."});
+    finding->advice.push_back({"Keep to the other GPUs, with CUDA_VISIBLE_DEVICES."});
   }
   return finding;
 }

@@ -36,8 +36,11 @@ bool may_import(const imports::Process& process, std::string_view module) {
 
 /// The line of the user's code that names the module in an import statement.
 std::optional<Step> importing_line(const Entry& entry, std::string_view module) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  std::string_view code = entry.code;
+  if (code.starts_with(byte_order_mark)) code.remove_prefix(byte_order_mark.size());
   uint32_t number = 0;
-  for (const std::string_view line : split(entry.code, '\n')) {
+  for (const std::string_view line : split(code, '\n')) {
     ++number;
     for (const std::string_view statement : split(before(line, '#'), ';')) {
       const std::string spaced = replace_all(trim(statement), ",", " ");
@@ -79,36 +82,37 @@ bool hides_gpus(const Machine& machine, const imports::Process& process) {
          (list->empty() || list->starts_with('-'));
 }
 
-/// Whether a variable comes from the shell or from the user's own code, rather than from a package.
-bool is_set_by_user(const Subject& subject, const Entry& entry, const imports::Process& process,
-                    std::string_view name) {
-  const auto is_own_and_names_it = [&](std::string_view file) {
-    return top_level_path(subject.environment, file).empty() && contains(subject.tree.read(file).value_or(""), name);
-  };
-  return subject.machine.variable(name) || contains(entry.code, name) ||
-         std::ranges::any_of(process.module_files(), is_own_and_names_it);
+/// The question's code, and that of the modules which it imports from outside the environment.
+std::string users_code(const Subject& subject, const Entry& entry, const imports::Process& process) {
+  std::string code = entry.code;
+  for (const std::string_view file : process.module_files()) {
+    if (top_level_path(subject.environment, file).empty()) code += '\n' + subject.tree.read(file).value_or("");
+  }
+  return code;
 }
 
 bool is_kept_on_cpu(const Subject& subject, const Entry& entry, const imports::Process& process,
                     std::string_view module) {
   // torch_xla sets it so itself when it finds no libtpu, which is the very fault.
   if (module == "torch_xla") {
-    return process.variable("PJRT_DEVICE") == "CPU" && is_set_by_user(subject, entry, process, "PJRT_DEVICE");
+    constexpr std::string_view name = "PJRT_DEVICE";
+    return process.variable(name) == "CPU" &&
+           (subject.machine.variable(name) || contains(users_code(subject, entry, process), name));
   }
   if (module != "jax") return false;
   const auto configures_cpu = [](std::string_view line) {
     return contains(line, "jax_platform") && (contains(line, "\"cpu\"") || contains(line, "'cpu'"));
   };
   return process.variable("JAX_PLATFORMS") == "cpu" || process.variable("JAX_PLATFORM_NAME") == "cpu" ||
-         std::ranges::any_of(split(entry.code, '\n'), configures_cpu);
+         std::ranges::any_of(split(users_code(subject, entry, process), '\n'), configures_cpu);
 }
 
 Finding cpu_only_build(const Subject& subject, const Framework& framework) {
   const Machine& machine = subject.machine;
-  const std::string device = machine.has_gpu() ? summarize_gpus(machine) : "TPU " + machine.tpu;
+  const std::string device = machine.has_gpu() ? "GPU: " + summarize_gpus(machine) : "TPU: " + machine.tpu;
   Finding finding = framework.begin(
       Code::cpu_only_build,
-      fmt::format("{} is a {} build, and cannot use {}", framework.label(), variant_name(framework), device));
+      fmt::format("{} is a {} build, and cannot use the {}", framework.label(), variant_name(framework), device));
   std::string wanted = framework.gpu_requirement;
   if (!machine.has_gpu()) wanted = framework.module == "torch" ? "torch_xla[tpu]" : "tensorflow-tpu";
   if (wanted.empty() || framework.distribution->is_from_conda()) {
@@ -152,8 +156,8 @@ const RuntimeSelection* MachineJudge::runtime_of(std::string_view module) {
 }
 
 bool MachineJudge::is_judged_for(const Asked& asked, std::string_view module) const {
-  if (is_kept_on_cpu(subject_, asked.entry, asked.process, module)) return false;
-  return !is_whole_ || asked.entry.code == "import " + std::string(module);
+  if (is_whole_ && asked.entry.code != "import " + std::string(module)) return false;
+  return !is_kept_on_cpu(subject_, asked.entry, asked.process, module);
 }
 
 bool MachineJudge::is_accelerated(const Framework& framework) {
@@ -255,8 +259,8 @@ Judgement MachineJudge::judge(const Entry& entry, const imports::Process& proces
   for (const std::string_view module : framework_modules()) {
     if ((is_whole_ && !is_judged_for(asked, module)) || !may_import(process, module)) continue;
     // Unless the code imports it by name, whoever does may prepare for it in ways that are not seen.
-    const Usage usage{!is_whole_ && importing_line(entry, module) ? std::string_view(entry.code) : std::string_view()};
-    if (auto framework = find_framework(subject_, module, usage)) asked.frameworks.push_back(std::move(*framework));
+    const std::string code = !is_whole_ && importing_line(entry, module) ? users_code(subject_, entry, process) : "";
+    if (auto framework = find_framework(subject_, module, {code})) asked.frameworks.push_back(std::move(*framework));
   }
   for (const Framework& framework : asked.frameworks) {
     if (!is_judged_for(asked, framework.module)) continue;

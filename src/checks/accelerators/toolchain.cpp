@@ -84,7 +84,7 @@ std::string objection(std::string_view version, int capability) {
     if (row.at(1) != "-" && std::is_lt(compare_dotted(version, row.at(1))))
       return fmt::format("came with CUDA {}", row.at(1));
     if (row.at(2) != "-" && std::is_gteq(compare_dotted(version, row.at(2))))
-      return fmt::format("went with CUDA {}", row.at(2));
+      return fmt::format("was dropped in CUDA {}", row.at(2));
   }
   return {};
 }
@@ -104,13 +104,13 @@ std::optional<Finding> judge_ptxas(const Subject& subject, const Framework& fram
   const bool outruns_driver = driver_runs(machine, version) == false;
   if (gpu == machine.gpus.end() && !outruns_driver) return std::nullopt;
 
-  const std::string start = fmt::format("{} compiles with ptxas {}, which", framework.label(), version);
+  const std::string start = fmt::format("{} uses NVIDIA's compiler ptxas {}, which", framework.label(), version);
   Finding finding = framework.begin(Code::jit_toolchain, start + " is of a newer CUDA than the driver runs");
   const Distribution* owner = owner_of(subject.environment, toolchain.ptxas);
   add_packages(finding, {owner});
   finding.evidence.push_back({"it finds", toolchain.ptxas});
   if (gpu != machine.gpus.end()) {
-    finding.title = fmt::format("{} does not know {}", start, gpu_label(*gpu));
+    finding.title = fmt::format("{} does not support {}", start, gpu_label(*gpu));
     finding.evidence.push_back({sm_name(gpu->capability), objection(version, gpu->capability)});
     finding.need = Need{Need::Kind::gpu_arch, sm_name(gpu->capability), "ptxas", framework.distribution->name,
                         owner != nullptr ? owner->name : ""};
@@ -126,6 +126,28 @@ bool has_python_header(const Subject& subject) {
   return std::ranges::any_of(std::array{"", "m", "t"}, [&](const char* suffix) {
     return subject.tree.stat(folder + suffix + "/Python.h").kind == FileKind::file;
   });
+}
+
+struct MissingTool {
+  std::string_view lack;  // empty if nothing is missing
+  const char* remedy = "";
+};
+
+/// What triton/runtime/build.py needs.
+MissingTool find_missing_tool(const Subject& subject) {
+  const Machine& machine = subject.machine;
+  if (!machine.variable("CC")) {
+    const bool has_gcc = find_on_path(subject.tree, machine, "gcc").has_value();
+    if (!has_gcc && !find_on_path(subject.tree, machine, "clang")) {
+      return {"C compiler", "Install gcc or clang, or name a compiler in CC."};
+    }
+    // Python falls back on /bin, and so finds gcc. That has no such fallback when it looks for ld.
+    if (has_gcc && !machine.variable("PATH")) {
+      return {"linker, since PATH is not set", "Set PATH to the folders of gcc and ld, such as /usr/bin."};
+    }
+  }
+  if (has_python_header(subject)) return {};
+  return {"Python.h", "Install Python's development files, such as python3-dev."};
 }
 
 }  // namespace
@@ -183,18 +205,14 @@ void judge_toolchain(const Subject& subject, const Framework& framework, const T
 std::optional<Finding> check_triton(const Subject& subject) {
   const Distribution* triton = subject.environment.find_distribution("triton");
   if (triton == nullptr || subject.machine.described.system) return std::nullopt;
-  const auto is_on_path = [&](const char* name) {
-    return find_on_path(subject.tree, subject.machine, name).has_value();
-  };
-  const bool has_compiler = subject.machine.variable("CC") || is_on_path("gcc") || is_on_path("clang");
-  if (has_compiler && has_python_header(subject)) return std::nullopt;
+  const auto [lack, remedy] = find_missing_tool(subject);
+  if (lack.empty()) return std::nullopt;
   return Finding{.severity = Severity::warning,
                  .code = Code::jit_toolchain,
-                 .title = fmt::format("{} finds no {}", triton->label(), has_compiler ? "Python.h" : "C compiler"),
+                 .title = fmt::format("{} finds no {}", triton->label(), lack),
                  .packages = {triton->name},
                  .evidence = {{"this fails", "when a Triton kernel or torch.compile first runs"}},
-                 .advice = {{has_compiler ? "Install Python's development files, such as python3-dev."
-                                          : "Install gcc or clang, or name a compiler in CC."}},
+                 .advice = {{remedy}},
                  .cause = triton->name};
 }
 

@@ -159,7 +159,8 @@ class Verifier {
     if (trial.works || is_explained) return;
     const std::string what = fell_back ? "used no accelerator on " + summarize_machine(subject_.machine)
                                        : describe_end(child, time_limit_) + " while " + progress.step;
-    findings.push_back(runtime_failure(subject_, trial.module, what, child.errors));
+    Finding& failure = findings.emplace_back(runtime_failure(subject_, trial.module, what, child.errors));
+    if (child.end == ChildResult::End::timed_out) failure.advice.push_back({"If it is only slow, raise --time-limit."});
   }
 
   const Subject& subject_;
