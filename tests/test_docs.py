@@ -9,22 +9,24 @@ import sys
 import pytest
 from binaries import library
 from native import OFFLINE
-from test_flags import add_torch
+from test_flags import add_tensorflow, add_torch
 from test_machines import install_jax, install_torch
 from workspace import KILTER, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need an index, a registry or an image, and their own tests give them one. Here they must be understood.
-NEEDS_MORE = re.compile(r"kilter (lock|install|fix|dockerfile|runtime add)\b|--(with|image|root)\b")
+# These need an index, a registry, an image or a wheel, and their own tests give them one. Here they must be understood.
+NEEDS_MORE = re.compile(r"kilter (lock|install|fix|dockerfile|runtime add)\b|--(with|image|root)\b|macos-wheel")
 NOT_UNDERSTOOD = re.compile(
     r"does not take '|kilter --help|^kilter: (--[\w-]+|[A-Z]+): |command not found", re.MULTILINE
 )
+offline = pytest.mark.skipif(subprocess.run([*OFFLINE, "true"]).returncode != 0, reason="needs a network namespace")
 
 
 def commands_of(page):
+    """Those in its shell blocks, and those after a prompt in the sessions that it shows."""
     blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    lines = "".join(blocks).replace("\\\n", "").splitlines()
-    return [line for line in lines if re.search(r"(^|\$\()kilter ", line)]
+    lines = "".join(blocks).replace("\\\n", "").splitlines() + re.findall(r"^\$ (.+)", page.read_text(), re.MULTILINE)
+    return [line for line in lines if re.search(r"(^|\$\(|^\w+=\S+ )kilter ", line)]
 
 
 @pytest.fixture
@@ -33,6 +35,7 @@ def project(workspace):
     install_jax(workspace)
     add_torch(workspace, workspace.site)
     workspace.write(workspace.site / "torch/__init__.py", "")
+    workspace.write(workspace.site / "jaxlib/include/xla/ffi/api/c_api.h", "")
     cells = [{"cell_type": "code", "source": "import torch"}]
     for name, contents in {
         "train.py": "import torch\n",
@@ -64,10 +67,8 @@ def project(workspace):
     return workspace
 
 
-@pytest.mark.skipif(subprocess.run([*OFFLINE, "true"]).returncode != 0, reason="needs a network namespace")
-@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
-def test_the_commands_of_a_page(project, page):
-    for command in commands_of(page):
+def assert_all_run(project, commands):
+    for command in commands:
         run = project.run(*OFFLINE, "bash", "-o", "pipefail", "-c", command)
         if NEEDS_MORE.search(command):
             assert run.status in (0, 1, 2), command
@@ -75,6 +76,25 @@ def test_the_commands_of_a_page(project, page):
         else:
             assert run.status in (0, 1), (command, run.stderr)
             assert not re.search("^kilter: (?!export )", run.stderr, re.MULTILINE), (command, run.stderr)
+
+
+@offline
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+def test_the_commands_of_a_page(project, page):
+    assert_all_run(project, commands_of(page))
+
+
+@offline
+def test_the_examples_in_the_help(project):
+    # The man page has the examples of every command, each indented and apart from its comment.
+    page = re.sub(
+        ".\b", "", project.run("mandoc", "-Tascii", project.write("kilter.1", project.kilter("man").stdout)).stdout
+    )
+    examples = [re.split("  +", line)[0] for line in re.findall(r"^ {8,}(kilter .+)", page, re.MULTILINE)]
+    assert "kilter why libcudnn.so.9" in examples
+    add_tensorflow(project, project.site)
+    project.kilter("info", "--save", "node.json")
+    assert_all_run(project, examples)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

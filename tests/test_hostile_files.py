@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from binaries import library
 from test_machines import install_native, install_torch
-from workspace import KILTER
+from workspace import KILTER, Run
 
 COMMANDS = [["check"], ["check", "."], ["check", "train.py", "-c", "import fast"], ["info"], ["why", "lib.so"]]
 # Root reads what has no permissions, unless it gives that up.
@@ -73,6 +73,35 @@ def test_anything_may_be_anything(stack, damage):
         shutil.copytree(saved, stack.project, symlinks=True)
 
 
+@pytest.mark.parametrize("damage", ["a link to itself", "a FIFO", "a device", "a folder", "unreadable"])
+@pytest.mark.parametrize("place", ["hub/__init__.py", "fast/lib.so"])
+def test_what_stands_in_for_a_module_is_named(stack, damage, place):
+    DAMAGE[damage](stack.site / place)
+    run = stack.run(*UNPRIVILEGED, KILTER, "check", "--json", "-c", "import fast; from hub import download")
+    assert run.codes == [("error", "damaged-file")]
+    assert place in run.json["findings"][0]["title"]
+
+
+def test_a_closed_pipe_keeps_the_verdict(stack):
+    reader, writer = os.pipe()
+    os.close(reader)
+    options = {"cwd": stack.project, "env": stack.variables, "stdout": writer, "stderr": subprocess.PIPE}
+    runs = [subprocess.run([KILTER, "check", "-c", f"import {name}"], **options) for name in ("hub", "trainer")]
+    os.close(writer)
+    assert [(run.returncode, run.stderr) for run in runs] == [(0, b""), (1, b"")]
+
+
+def test_a_package_writes_no_markup(workspace):
+    words = "\x1b]0;title\x07<img src=x>![a](b)```"
+    workspace.install("noisy", "1" + words, {"noisy.py": f"raise ImportError({words!r})  # {words}\n"})
+    for command in (["check"], ["why", "noisy"]):
+        shown = {name: workspace.kilter(*command, "--format", name).stdout for name in ("text", "github", "markdown")}
+        assert all("img src" in text and not re.search("[\x1b\x07]", text) for text in shown.values())
+        # CommonMark reads nothing inside a fence, which only as many backticks close, nor after a backslash.
+        prose = re.sub(r"^(`{3,})text\n.*?^\1$", "", shown["markdown"], flags=re.MULTILINE | re.DOTALL)
+        assert not re.search(r"[<>\[\]`]", re.sub(r"\\.", "", prose))
+
+
 def test_names_that_are_not_utf8(stack):
     for name in (f"{ODD_NAME}.py", f"{ODD_NAME}-1.dist-info/METADATA", f"hub/{ODD_NAME}.so"):
         stack.write(stack.site / name, "")
@@ -86,21 +115,44 @@ def test_names_that_are_not_utf8(stack):
     assert json.loads(run.stdout)["findings"][0]["code"] == "missing-module"
 
 
+def interrupted(stack, arguments, call, path, change):
+    """Checks, and makes a change just after the first system call of that name on `path`."""
+    tracer = ["strace", "-f", "-P", path, "-e", f"trace={call}", "-e", f"inject={call}:signal=STOP:when=1"]
+    options = {"cwd": stack.project, "env": stack.variables, "text": True, "start_new_session": True}
+    command = [*tracer, KILTER, "check", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as run:
+        assert any("stopped by SIGSTOP" in line for line in run.stderr)
+        change()
+        os.killpg(run.pid, signal.SIGCONT)
+        errors = ""
+        for line in run.stderr:
+            errors += line
+            # The tracer counts each thread's calls apart.
+            if "stopped by SIGSTOP" in line:
+                os.killpg(run.pid, signal.SIGCONT)
+        output = run.stdout.read()
+    return Run(run.returncode, output, errors)
+
+
 @pytest.mark.skipif(KILTER.parent.name == "build-sanitize", reason="LeakSanitizer does not run under a tracer")
 class TestUnderStrace:
     def test_a_library_that_is_cut_short_while_it_is_mapped(self, stack):
         path = stack.write(stack.site / "fast/lib.so", library("lib.so", "int data[100000] = {1};"))
-        # The tracer stops kilter as the mapping returns, and says so.
-        tracer = ["strace", "-f", "-P", path, "-e", "trace=mmap", "-e", "inject=mmap:signal=STOP:when=1"]
-        options = {"cwd": stack.project, "env": stack.variables, "text": True, "start_new_session": True}
-        with subprocess.Popen(
-            [*tracer, KILTER, "check", "-c", "import fast"], stderr=subprocess.PIPE, **options
-        ) as run:
-            assert any("stopped by SIGSTOP" in line for line in run.stderr)
-            os.truncate(path, 0)
-            os.killpg(run.pid, signal.SIGCONT)
-            assert "kilter: a file shrank" in run.stderr.read()
-        assert run.returncode == 2
+        run = interrupted(stack, ["-c", "import fast"], "mmap", path, lambda: os.truncate(path, 0))
+        assert run.status == 2
+        assert "kilter: a file shrank" in run.stderr
+
+    @pytest.mark.parametrize("moment", ["", "hub-2.0.dist-info/RECORD", "trainer/__init__.py", "fast/lib.so"])
+    @pytest.mark.parametrize("change", ["removed", "upgraded"])
+    def test_an_environment_that_changes_meanwhile(self, stack, moment, change):
+        def reinstall():
+            shutil.rmtree(stack.site)
+            if change == "upgraded":
+                stack.install("hub", "3.0", {"hub.py": ""})
+                stack.install("fast", "2.0", {"fast/lib.so/__init__.py": ""})
+
+        run = interrupted(stack, ["--json"], "openat", stack.site / moment, reinstall)
+        assert (run.status, run.json["verdict"]) in [(0, "ok"), (0, "undecided"), (1, "error")]
 
     @pytest.mark.parametrize("question", [[], ["train.py", "."], ["-c", "import torch, fast", "--gpu=H100"]])
     def test_check_only_reads(self, stack, question):
