@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(kilter VERSION 0.1.0 LANGUAGES CXX)
 
 option(KILTER_TESTS "Build the unit tests" OFF)
-option(KILTER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KILTER_SANITIZE "Build with AddressSanitizer, UndefinedBehaviorSanitizer and libFuzzer; needs Clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)

@@ -1,8 +1,9 @@
-# Makes src/NAME a library, and its *_test.cpp files the program NAME_test. Further arguments are what it links.
+# Makes src/NAME a library, its *_test.cpp files the program NAME_test, and each *_fuzz.cpp a program of its own.
+# Further arguments are what it links.
 function(kilter_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
   set(tests ${sources})
-  list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "(_test|_fuzz|/main)\\.cpp$")
   list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
 
   if(sources)
@@ -22,6 +23,26 @@ function(kilter_layer name)
     target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock_main ${RAPIDCHECK_LIBRARY})
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
+
+  file(GLOB fuzzers CONFIGURE_DEPENDS src/${name}/*_fuzz.cpp)
+  if(KILTER_TESTS)
+    foreach(source IN LISTS fuzzers)
+      kilter_fuzzer(${source} ${name})
+    endforeach()
+  endif()
+endfunction()
+
+# Without libFuzzer it is only compiled, which keeps it in step with the code.
+function(kilter_fuzzer source layer)
+  cmake_path(GET source STEM fuzzer)
+  if(KILTER_SANITIZE)
+    add_executable(${fuzzer} ${source})
+    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${fuzzer} OBJECT ${source})
+    target_compile_options(${fuzzer} PRIVATE -O0)
+  endif()
+  target_link_libraries(${fuzzer} PRIVATE ${layer})
 endfunction()
 
 # Compiles every file under data/ into LAYER, for `embedded_file` to find.

@@ -17,6 +17,6 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 if(KILTER_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer -fno-sanitize-recover=all")
-  add_compile_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -DKILTER_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()

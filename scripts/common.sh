@@ -77,3 +77,9 @@ configure_with_tests() {
   install_packages libgmock-dev libgtest-dev librapidcheck-dev
   configure "$@" -DKILTER_TESTS=ON
 }
+
+# The sanitized tests and the fuzzers share build-sanitize/.
+configure_with_sanitizers() {
+  install_packages clang-22 libclang-rt-22-dev llvm-22
+  configure_with_tests build-sanitize -DKILTER_SANITIZE=ON -DCMAKE_CXX_COMPILER=clang++-22
+}

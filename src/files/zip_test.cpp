@@ -59,6 +59,12 @@ TEST(Zip, ReadsOnlyAsFarAsItIsAskedAndOnlyOnce) {
   EXPECT_EQ(tree->read("/a/b.py"), "text");
 }
 
+TEST(Zip, RefusesASizeThatTheArchiveCannotHold) {
+  const ReadRange never = [](ByteRange) -> Result<std::string> { return fail("it was read"); };
+  const ZipTree tree({{.path = "a", .size = uint64_t{2} << 30U, .compressed_size = 9, .method = 8}}, 100, never);
+  EXPECT_EQ(tree.map("/a").error().message, "cannot read a: it is cut short");
+}
+
 TEST(Zip, DamageGivesAnErrorOrTheRightBytes) {
   const std::string sound = deflated_archive("20");
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the cases must repeat

@@ -17,6 +17,8 @@ constexpr uint64_t widest_window = 1024 * kibibyte;
 constexpr uint64_t largest_read = 16384 * kibibyte;
 /// Twice the largest library in any framework's wheel.
 constexpr uint64_t largest_member = uint64_t{3} << 30U;
+/// Two bits can stand for 258 bytes.
+constexpr uint64_t densest_deflate = 1032;
 
 /// The bytes of the archive. Small members are mostly wanted with their neighbours, so each such read takes more.
 class Archive {
@@ -61,6 +63,11 @@ class Extraction {
     wanted = std::min(wanted, member_.size);
     if (wanted > largest_member) return fail("it is larger than 3 GiB");
     if (member_.method != 0 && member_.method != Z_DEFLATED) return fail("it is compressed in an unknown way");
+    // Memory is set aside by the size that is claimed, so first that must be possible.
+    if (member_.compressed_size > archive_.left_after(member_.offset) ||
+        member_.size / densest_deflate > member_.compressed_size) {
+      return fail("it is cut short");
+    }
     if (wanted == member_.size) {
       text_.reserve(wanted);
       step_ = largest_read;
