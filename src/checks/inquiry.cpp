@@ -10,8 +10,6 @@
 namespace kilter {
 namespace {
 
-/// Far above any script or notebook, outputs included.
-constexpr uint64_t largest_file = uint64_t{256} << 20U;
 constexpr size_t most_files = 20'000;
 
 bool is_notebook(std::string_view path) { return to_lower(path).ends_with(".ipynb"); }
@@ -31,7 +29,6 @@ Result<Entry> checked_for_syntax(const Inquiry& inquiry, Entry entry) {
 
 Result<Entry> file_entry(const Inquiry& inquiry, const std::string& path, const std::string& spelling) {
   const Tree& tree = inquiry.subject.tree;
-  if (tree.stat(path).size > largest_file) return fail(spelling + " is larger than 256 MiB");
   Result<std::string> text = tree.read(path);
   if (!text) return tl::unexpected(text.error());
   Entry entry{.question = spelling, .folder = std::string(parent_path(tree.real_path(path))), .label = path};
@@ -97,7 +94,7 @@ Inquiry::Inquiry(const Tree& tree, const Machine& machine, const Environment& en
     : libraries(tree, machine, workers),
       sources(tree, environment, libraries, workers),
       subject{tree, machine, environment, libraries, workers},
-      world{tree, machine, environment, libraries, sources, depth == Depth::everything} {}
+      world{tree, machine, environment, libraries, sources, workers, depth == Depth::everything} {}
 
 Inquiry::~Inquiry() { subject.workers.drain(); }
 

@@ -109,6 +109,16 @@ void check_generated_code(const Inquiry& inquiry, Answerer& answerer, const Dist
   if (answered.error && answered.error->code == Code::protobuf_gencode) Answerer::add_to(report, std::move(answered));
 }
 
+/// Gives the check's findings when it is called. A worker with nothing else to do has them ready by then.
+auto start_early(const Subject& subject, std::vector<Finding> (*check)(const Subject&)) {
+  const auto findings = std::make_shared<Lazy<std::vector<Finding>>>();
+  const auto finish = [findings, check, &subject]() -> const std::vector<Finding>& {
+    return findings->get([&] { return check(subject); });
+  };
+  subject.workers.when_idle(finish);
+  return finish;
+}
+
 }  // namespace
 
 void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report& report) {
@@ -116,11 +126,8 @@ void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report&
   answerer.machine_judge().begin_whole_environment();
   const std::vector<Root> roots = list_roots(subject);
   for (const Root& root : roots) inquiry.sources.expect(root.module);
-  const auto of_files = std::make_shared<Lazy<std::vector<Finding>>>();
-  const auto check_files = [of_files, &subject]() -> const std::vector<Finding>& {
-    return of_files->get([&] { return check_installed_files(subject); });
-  };
-  subject.workers.when_idle(check_files);
+  const auto check_declared = start_early(subject, check_requirements);
+  const auto check_files = start_early(subject, check_installed_files);
 
   for (const Root& root : roots) {
     Answered answered = answerer.answer_shared(
@@ -131,8 +138,7 @@ void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report&
   for (const auto& distribution : subject.environment.distributions) {
     check_generated_code(inquiry, answerer, *distribution, report);
   }
-  for (const auto& findings :
-       {answerer.machine_judge().judge_installed(), check_requirements(subject), check_files()}) {
+  for (const auto& findings : {answerer.machine_judge().judge_installed(), check_declared(), check_files()}) {
     report.findings.insert(report.findings.end(), findings.begin(), findings.end());
   }
 }

@@ -19,7 +19,7 @@ namespace {
 /// The model of Python recurses as deeply as the imports and calls that it follows. Pages cost nothing until touched.
 constexpr size_t stack_size = size_t{512} << 20U;
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef KILTER_SANITIZE
 constexpr bool runs_destructors = true;
 #else
 constexpr bool runs_destructors = false;
@@ -105,8 +105,9 @@ ExitStatus run_on_large_stack(std::span<char* const> arguments) {
 }  // namespace kilter
 
 int main(int argc, char** argv) {
-  // Otherwise a thread's heap grows by one system call for each page.
-  mallopt(M_TOP_PAD, 16 << 20);
+  // Otherwise a thread's heap grows by one system call for each page, and each large table is mapped afresh.
+  mallopt(M_TOP_PAD, 64 << 20);
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
   kilter::handle_failures();
   return static_cast<int>(kilter::run_on_large_stack({argv, static_cast<size_t>(argc)}));
 }

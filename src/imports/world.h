@@ -15,6 +15,7 @@ struct World {
   const Environment& environment;
   const LibraryCache& libraries;
   const SourceCache& sources;
+  Workers& workers;
   /// If false, every library is taken to load and to fit, and none is read.
   bool loads_libraries = true;
 };

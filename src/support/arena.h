@@ -9,10 +9,13 @@
 
 namespace kilter {
 
+class Workers;
+
 /// Memory that is handed out by moving a pointer and returned all at once. For one thread at a time.
 class Arena {
  public:
-  Arena() = default;
+  /// Any `helpers` have the kernel clear each page shortly before it is needed.
+  explicit Arena(Workers* helpers = nullptr) : helpers_(helpers) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -38,8 +41,10 @@ class Arena {
  private:
   void grow(size_t size);
 
+  Workers* helpers_;
   char* next_ = nullptr;
-  char* end_ = nullptr;
+  char* end_ = nullptr;  // of the pages in use
+  char* block_end_ = nullptr;
   std::vector<std::span<char>> blocks_;
 };
 

@@ -72,7 +72,7 @@ struct Run {
 
 /// A simulated Python process. The functions of `evaluation/`, `modules/` and `models/` work on it.
 struct State {
-  explicit State(const World& shared) : world(shared) {}
+  explicit State(const World& shared) : world(shared), heap(shared.workers) {}
 
   const World& world;
   Heap heap;

@@ -48,6 +48,13 @@ bool is_own_affair(const State& state, const Module& module) {
   if (asker.is_users || module.is_users || asker.top_package() != module.top_package()) return false;
   if (module.is_standard || state.active.tries > 0) return true;
   const Environment& environment = state.world.environment;
+  // Asking the likely owner saves reading every other's list of files.
+  const Distribution* namesake = environment.find_distribution(module.top_package());
+  const auto is_as_installed = [&](const Module& one) {
+    const RecordedFile* listed = namesake->find_file(one.file);
+    return listed != nullptr && listed->size == state.world.tree.stat(one.file).size;
+  };
+  if (namesake != nullptr && is_as_installed(module) && is_as_installed(asker)) return true;
   const std::vector<Claim> lacking = environment.claims(module.file);
   const std::vector<Claim> asking = environment.claims(asker.file);
   if (lacking.size() != 1 || asking.size() != 1) return lacking.empty() && asking.empty();

@@ -18,6 +18,8 @@ class Heap {
   static constexpr size_t longest_string = size_t{1} << 20U;
   static constexpr uint32_t longest_container = 1U << 17U;
 
+  explicit Heap(Workers& helpers) : arena_(&helpers) {}
+
   template <typename T>
   T* make() {
     T* object = new (arena_.allocate_array<T>(1)) T;
