@@ -53,6 +53,7 @@ DAMAGE = {
     "a folder": replace(Path.mkdir),
     "unreadable": replace(lambda path: path.touch(0)),
     "an unreadable folder": replace(lambda path: path.mkdir(0)),
+    "a terabyte of nothing": replace(lambda path: (path.touch(), os.truncate(path, 1 << 40))),
     "odd bytes": replace(lambda path: path.write_bytes(os.fsencode(f"Name: {ODD_NAME}\n{ODD_NAME},,\n\0"))),
 }
 PLACES = ["{site}/hub", "{site}/hub/__init__.py", "{site}/fast/lib.so", "{site}/extra.pth", "{site}/hub-2.0.dist-info"]

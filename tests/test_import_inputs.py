@@ -1,6 +1,7 @@
 """What the import model makes of the files around the code: scripts, notebooks, rival copies and libraries."""
 
 import json
+import sysconfig
 
 import pytest
 from native import compile_library
@@ -266,3 +267,37 @@ def test_preloads(libraries):
 def test_a_load_that_is_retried_after_a_preload(libraries):
     code = "try: CDLL(ops + 'libops.so')\nexcept OSError: CDLL(core + 'libcore.so'); CDLL(ops + 'libops.so')"
     assert loading(libraries, code).codes == []
+
+
+def stub(path, *strings, calls="PyImport_ImportModule"):
+    """An extension module that only imports the first of its strings, as those of mypyc and cffi do at their start."""
+    source = f"""
+    #include <Python.h>
+    const char* strings[] = {{{json.dumps(strings)[1:-1]}}};
+    void* called = (void*){calls};
+    static PyModuleDef definition{{PyModuleDef_HEAD_INIT, "stub"}};
+    PyMODINIT_FUNC PyInit_{path.stem}() {{
+      return PyImport_ImportModule(strings[0]) ? PyModule_Create(&definition) : 0;
+    }}
+    """
+    return compile_library(path, source, f"-I{sysconfig.get_path('include')}")
+
+
+def test_a_module_of_mypyc_needs_its_library_and_what_its_source_imports(stack, tmp_path):
+    compiled = stub(tmp_path / "fast.so", "0a__mypyc", "0a__mypyc.init_fast")
+    stack.install("fast", "1.0", {"fast.so": compiled, "fast.py": "import hub.errors\nimport absent"})
+    assert blame(agreed(stack, "-c", "import fast")) == ("missing-module", {"fast"})
+    stack.write(stack.site / "0a__mypyc.py", "")
+    assert agreed(stack, "-c", "import fast").codes == []
+    (answer,) = stack.check("--json", "--list-files", "-c", "import fast").json["answers"]
+    assert str(stack.site / "hub" / "errors.py") in answer["module_files"]
+
+
+def test_a_module_of_cffi_needs_the_backend(stack, tmp_path):
+    compiled = stub(
+        tmp_path / "bound.so", "_cffi_backend", "_init_cffi_1_0_external_module", calls="PyLong_FromVoidPtr"
+    )
+    stack.install("bound", "1.0", {"bound.so": compiled})
+    run = agreed(stack, "-c", "import bound")
+    assert blame(run) == ("missing-module", {"bound"})
+    assert "install cffi" in run.stdout

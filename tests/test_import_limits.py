@@ -8,6 +8,7 @@ import random
 import warnings
 
 import pytest
+from hostile_programs import HOSTILE
 from oracle import as_arguments
 from workspace import KILTER, Workspace
 
@@ -92,46 +93,6 @@ def test_generated_programs(empty, conditions):
     assert len(alarms(empty, [f"{code}\nif {test}: import absent" for code, test in sample])) > len(sample) / 5
 
 
-HOSTILE = {
-    "recursion": "def f(): return f() + f()\nf()",
-    "lambda-recursion": "f = lambda: f() + f()\nf()",
-    "getattr-recursion": "class A:\n def __getattr__(self, n): return self.x\nA().y",
-    "property-recursion": "class A:\n x = property(lambda self: self.x)\nA().x",
-    "callable-instance": "class A: pass\nA.__call__ = A()\nA()()",
-    "class-as-its-constructor": "class A: pass\nA.__init__ = A\nA()",
-    "class-as-its-new": "class A: pass\nA.__new__ = A\nA()",
-    "iterates-itself": "class A:\n def __iter__(self): return self\n def __next__(self): return 1\nlist(A())",
-    "exec-recursion": "s = 'exec(s)'\nexec(s)",
-    "eval-recursion": "s = 'eval(s)'\neval(s)",
-    "partial-of-itself": "import functools\np = functools.partial(len)\np.func = p\np()",
-    "endless-loops": "while True:\n while True:\n  while True:\n   while True: pass",
-    "nested-loops": "r = range(100)\nfor a in r:\n for b in r:\n  for c in r:\n   for d in r:\n    for e in r: pass",
-    "nested-comprehension": "r = range(100)\n[0 for a in r for b in r for c in r for d in r for e in r if not r]",
-    "endless-generator": "def f():\n while True: yield 1\nlist(f())",
-    "growing-list": "a = [1]\nfor x in a: a.append(x)",
-    "doubling": "a, s = [1], 'a'\nfor _ in range(100): a += a; s += s",
-    "repetition": "'a' * 10**12; [0] * 10**12; 9**9**9; 1 << 10**12; f'{1:999999999999}'",
-    "integer-edges": "m = -2**62 * 2\nm // -1; m % -1; -m; 'abc'[m::m]; [1][::m]; [1].insert(m, 1); [1].pop(m)",
-    "list-in-itself": "a = []\na.append(a)\na == [a]; a < a; a in a; str(a); sorted([a, a]); f'{a}'; print(a)",
-    "list-in-itself-often": "a = []\na += [a] * 200\na == a[:]; str(a); print(a)",
-    "dict-in-itself": "import json\nd = {}\nd[1] = d\nrepr(d); d == {1: d}; d.update(d); json.dumps(d)",
-    "shared-tuples": "t = (int,)\nfor _ in range(100): t = (t, t)\n{t: 1}; isinstance('', t)",
-    "shared-tuples-in-handler": "t = (KeyError,)\nfor _ in range(100): t = (t, t)\ntry: import absent\nexcept t: pass",
-    "exception-in-itself": "e = ValueError()\ne.args = (e,)\nstr(e)\nraise e from e",
-    "backtracking": "import re\nre.match('(a*)*b', 'a' * 200); re.match('(a{999}){999}', 'a')",
-    "deep-pattern": "import re\nre.match('(' * 250 * 250, '')",
-    "deep-json": "import json\njson.loads('[' * 250 * 250)",
-    "long-sum": "x = " + "+".join(["1"] * 20000),
-    "long-elif": "import time\nif time.time(): pass\n" + "elif time.time(): pass\n" * 3000,
-    "broken-sys": "import sys\nsys.path = sys.meta_path = sys.modules = None\nimport json\ndel sys.path\nimport csv",
-    "odd-search-path": "import sys\nsys.path[:] = [1, None, sys.path, '\\0']\nimport absent",
-    "cleared-namespaces": "import sys\nsys.modules.clear(); vars(sys).clear(); globals().clear()\nimport json",
-    "finder-that-imports": "import sys\nclass F:\n def find_spec(*a): import y\nsys.meta_path[:0] = [F]\nimport x",
-    "hook-that-imports": "import builtins\ndef f(*a): import os\nbuiltins.__import__ = f\nimport json",
-    "endless-files": "open('/dev/zero').read(); open('/dev/stdin').read()",
-}
-
-
 @pytest.mark.parametrize("name", HOSTILE)
 def test_hostile_code(empty, name):
     seconds = 30
@@ -177,6 +138,17 @@ def test_long_chains_and_cycles_of_imports(workspace):
     workspace.write("again.py", "import sys\ndel sys.modules['again']\nimport again\n")
     workspace.write("asks.py", "def __getattr__(name):\n    from asks import other\n")
     assert check(workspace, ["import link0", "import again", "from asks import x"]).status in (0, 1)
+
+
+def test_what_lies_past_a_limit_is_undecided(workspace):
+    for number in range(500):
+        workspace.write(workspace.site / f"link{number}.py", f"import link{number + 1}\n")
+    os.truncate(workspace.write(workspace.site / "large.py", ""), 1 << 40)
+    workspace.write(workspace.site / "deep.py", "-" * 5000 + "1")
+    answers = check(workspace, ["import link0", "import large", "import deep"]).json["answers"]
+    assert [answer["verdict"] for answer in answers] == ["undecided"] * 3
+    assert "400 deep" in answers[0]["undecided_because"][0]
+    assert "128 MiB" in answers[1]["undecided_because"][0]
 
 
 def test_modules_that_are_no_files(workspace):

@@ -210,6 +210,7 @@ bool is_gencode_check(const Failure& root) {
 /// The file whose code or binary asks for what is not there.
 std::string asking_file(const Failure& root) {
   if (root.kind == Failure::Kind::numpy_abi) return root.file;
+  if (root.kind == Failure::Kind::missing_module && !root.other_file.empty()) return root.other_file;
   const bool is_gencode = root.kind == Failure::Kind::protobuf_gencode || is_gencode_check(root);
   for (const Place& place : std::views::reverse(root.stack)) {
     const std::string& path = place.source->path;

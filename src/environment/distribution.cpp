@@ -124,9 +124,12 @@ std::string Distribution::record_path() const {
 }
 
 const Result<std::string_view>& Distribution::record_text() const {
-  return record_text_.get([&] {
+  return record_text_.get([&]() -> Result<std::string_view> {
+    // The longest real lists have a few megabytes.
+    constexpr size_t largest = size_t{64} << 20U;
     const std::string path = record_path();
     Result<std::string_view> text = tree_->map(path);
+    if (text && text->size() > largest) return cannot_read(path, "it is larger than 64 MiB");
     return text || tree_->stat(path).kind != FileKind::missing ? text : std::string_view();
   });
 }

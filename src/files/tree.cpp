@@ -60,6 +60,10 @@ tl::unexpected<Error> cannot_read(std::string_view path, std::string_view reason
 }
 
 Result<std::string> Tree::read(std::string_view path, ByteRange range) const {
+  // Far above any notebook with its outputs, or any list of files.
+  constexpr uint64_t largest = uint64_t{256} << 20U;
+  if (range.length > largest && stat(path).size > range.offset + largest)
+    return cannot_read(path, "it is larger than 256 MiB");
   std::string contents;
   return read_into(path, contents, range).map([&] { return std::move(contents); });
 }

@@ -13,6 +13,8 @@
 namespace kilter {
 namespace {
 
+using namespace std::string_view_literals;
+
 bool is_name_character(char character) {
   return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
 }
@@ -30,6 +32,12 @@ class ConstantData {
       }
     }
     return false;
+  }
+
+  [[nodiscard]] size_t size() const {
+    size_t size = 0;
+    for (const std::string_view data : ranges_) size += data.size();
+    return size;
   }
 
   [[nodiscard]] bool has(std::string_view text) const {
@@ -55,6 +63,8 @@ struct Calls {
   bool prints_errors = false;    // as NumPy's `import_array` does
   bool checks_capsules = false;  // likewise
   bool computes_names = false;   // through `dir`, `exec` or an older Cython's `globals`
+  bool imports = false;
+  bool wraps_pointers = false;  // as cffi's start-up does
   /// A function of another library whose name says that it sets up NumPy's C API, as pyarrow has.
   std::string_view numpy_initialiser;
 };
@@ -66,6 +76,8 @@ Calls calls_of(const Library& library) {
     calls.adds_tracebacks |= name == "PyTraceBack_Here";
     calls.prints_errors |= name == "PyErr_Print";
     calls.checks_capsules |= name == "PyCapsule_Type";
+    calls.imports |= name == "PyImport_ImportModule";
+    calls.wraps_pointers |= name == "PyLong_FromVoidPtr";
     calls.computes_names |= name == "PyObject_Dir" || name.starts_with("PyRun_");
     if (contains(name, "init_numpy") || contains(name, "import_numpy")) calls.numpy_initialiser = name;
   }
@@ -121,6 +133,13 @@ std::vector<std::string> find_dotted_names(const ConstantData& data) {
     if (slice(bytes, end).starts_with('\0') && is_dotted_name(text)) names.emplace_back(text);
     return false;
   });
+  // A relative import leaves only the last part. A public one cannot be told from the name of a function.
+  data.any_occurrence("\0_"sv, [&](std::string_view bytes, size_t at) {
+    const std::string_view text = before(bytes.substr(at + 1), '\0');
+    if (!text.starts_with("__") && std::ranges::all_of(text, is_name_character))
+      names.push_back("." + std::string(text));
+    return false;
+  });
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
@@ -150,6 +169,23 @@ NumpyBuild delegated_numpy_build(const Libraries& libraries, const LibraryFile& 
   return NumpyBuild::none;
 }
 
+/// Each module that mypyc compiles is a stub, which takes its start from a capsule such as `a.b__mypyc.init_a___b`.
+std::string find_runtime_module(const Library& library, const Calls& calls) {
+  // Both kinds are small, and the extensions that are not would cost much to search.
+  constexpr size_t largest_stub = 4096;
+  constexpr size_t largest_binding = size_t{256} << 10U;
+  const ConstantData data(library);
+  if (calls.wraps_pointers && data.size() <= largest_binding && data.has_whole("_init_cffi_1_0_external_module"))
+    return "_cffi_backend";
+  std::string module;
+  if (data.size() > largest_stub) return module;
+  data.any_occurrence("__mypyc.init_", [&](std::string_view bytes, size_t at) {
+    module = std::string(after_last(bytes.substr(0, at), '\0')) + "__mypyc";
+    return true;
+  });
+  return !module.empty() && data.has_whole(module) ? module : "";
+}
+
 ExtensionFacts examine(const Libraries& libraries, const LibraryFile& file) {
   ExtensionFacts facts;
   if (file.library == nullptr) return facts;
@@ -165,6 +201,7 @@ ExtensionFacts examine(const Libraries& libraries, const LibraryFile& file) {
       facts.dotted_names = find_dotted_names(data);
     }
   }
+  if (calls.imports && !facts.is_cython) facts.runtime_module = find_runtime_module(*file.library, calls);
   if (facts.numpy_build == NumpyBuild::none && !calls.numpy_initialiser.empty()) {
     facts.numpy_build = delegated_numpy_build(libraries, file, calls.numpy_initialiser);
   }

@@ -25,8 +25,11 @@ struct ExtensionFacts {
   std::string oldest_numpy;
   /// Whether each name that a Cython module uses is a string of its own, and no `import *` brings in others.
   bool spells_every_name = false;
-  /// Dotted names among a Cython module's strings: the modules that it may import, and much else.
+  /// Dotted names among a Cython module's strings, and private ones after a dot: the modules that it may import, and
+  /// much else.
   std::vector<std::string> dotted_names;
+  /// The module that it cannot start without: cffi's backend, or the library that holds what mypyc compiled.
+  std::string runtime_module;
 };
 
 const ExtensionFacts& extension_facts(const LibraryCache& cache, std::string_view path);

@@ -59,8 +59,8 @@ TEST_F(ExtensionTest, FollowsAnInitialiserIntoAHelperLibrary) {
 }
 
 TEST_F(ExtensionTest, ReadsTheStringsOfCython) {
-  const std::string path = extension({cython, R"("scipy.linalg.blas", "1.5", "see a.b", "solve")"});
-  EXPECT_THAT(extension_facts(cache, path).dotted_names, testing::ElementsAre("scipy.linalg.blas"));
+  const std::string path = extension({cython, R"("scipy.linalg.blas", "1.5", "see a.b", "solve", "_tools")"});
+  EXPECT_THAT(extension_facts(cache, path).dotted_names, testing::ElementsAre("._tools", "scipy.linalg.blas"));
   EXPECT_TRUE(extension_has_string(cache, path, "solve"));
   EXPECT_FALSE(extension_has_string(cache, path, "blas"));
   EXPECT_TRUE(extension_lacks_name(cache, path, "invert"));

@@ -99,6 +99,10 @@ class Summariser {
                                    &call[1], constant_text(call[2])});
         break;
       case "exec"_hash: effects_.writes_own_module = true; break;
+      case "__import__"_hash:
+      case "import_module"_hash:
+        if (call.size > 1 && call[1].is(NodeKind::name)) effects_.imported_variable = call[1].text;
+        break;
       case "CDLL"_hash:
       case "LoadLibrary"_hash:
       case "load_library"_hash:

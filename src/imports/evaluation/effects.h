@@ -31,6 +31,8 @@ struct Effects {
   bool loads_library = false;
   /// The parameter that it certainly returns, as many decorators do.
   const Name* returned_parameter = nullptr;
+  /// The variable that names a module which it imports.
+  const Name* imported_variable = nullptr;
 };
 
 /// The effects of a `def` or `lambda`.

@@ -169,7 +169,9 @@ bool drop_exception(State& state) {
   const Instance* exception = std::exchange(state.exception, nullptr);
   if (exception == nullptr) return false;
   state.active.risks |= risk_of(state, exception->type);
-  const bool is_users = state.checked_module().is_users && state.active.tries == 0;
+  // An extension has no frame, so what it does would pass for its importer's doing.
+  const bool is_users = state.checked_module().is_users && state.active.tries == 0 &&
+                        state.active.module->origin != Module::Origin::extension;
   // The user's own `raise` on such a path is a check that they meant to make.
   const Failure* failure = exception->failure;
   const bool is_own = failure != nullptr && failure->kind == Failure::Kind::raised && failure->cause == nullptr &&

@@ -8,6 +8,7 @@
 #include "imports/evaluation/expressions.h"
 #include "imports/evaluation/mutation.h"
 #include "imports/evaluation/statements.h"
+#include "imports/modules/importing.h"
 #include "support/scoped.h"
 
 namespace kilter::imports {
@@ -203,6 +204,14 @@ bool is_worth_following(const State& state, const Function& function) {
          (profile.fruitless_steps < patience * allowance || profile.fruitless_steps / cheap <= profile.calls);
 }
 
+/// However fruitless its calls have been, this one would import a module for the first time.
+bool imports_new_module(State& state, Function& function, const Scope& scope) {
+  const Name* variable = effects_of(state, function).imported_variable;
+  const Value name = variable != nullptr ? scope.variables.get(variable) : absent();
+  return name.is_string() && function.profile->running == 0 && state.modules->get(name.text).is_absent() &&
+         module_file_exists(state, name.view());
+}
+
 Value skipped_result(State& state, Function& function, Scope& scope) {
   apply_effects(state, function, &scope);
   state.active.risks |= risk::anything;
@@ -228,7 +237,10 @@ Value run_function(State& state, Function& function, Scope& scope, const Functio
   const bool is_users = function.globals->owner->is_users && state.frame->sets_budgets;
   // An examination is of each function once, so it need not follow one of them into another.
   const bool is_spent = state.active.steps > users_budget || (state.run.is_examining && function.profile->calls > 0);
-  if (is_users ? is_spent : on_yield == nullptr && !is_worth_following(state, function)) {
+  const auto is_skipped = [&] {
+    return on_yield == nullptr && !is_worth_following(state, function) && !imports_new_module(state, function, scope);
+  };
+  if (is_users ? is_spent : is_skipped()) {
     ++state.unfollowed_calls;
     return skipped_result(state, function, scope);
   }

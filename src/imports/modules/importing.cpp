@@ -82,6 +82,7 @@ Value raise_missing_module(State& state, const Name* name, Value parent) {
     failure.module = package->name->text;
     failure.file = package->file;
   }
+  if (state.active.module->origin == Module::Origin::extension) failure.other_file = state.active.module->file;
   raise_proven(state, state.types.module_not_found_error, std::move(failure));
   state.heap.put(*state.exception->attributes, "name"_name, string(name));
   return raised();
@@ -246,14 +247,19 @@ Found find_in_parent(State& state, const Name* name, Value parent) {
   return found;
 }
 
+/// Nothing is known of the module, so no question that certainly reaches it can be called sound.
+Value leave_unfollowed(State& state, Module& module, std::string_view reason) {
+  std::vector<std::string>& undecided = state.run.outcome.undecided;
+  if (state.certain()) undecided.push_back("what " + std::string(module.name->text) + " does: " + std::string(reason));
+  open_module(state, module);
+  return none();
+}
+
 }  // namespace
 
 Value run_source(State& state, Module& module, const Source& source) {
-  const bool is_beyond_limits = source.syntax_error && source.syntax_error->beyond_limits;
-  if (is_beyond_limits) {
-    open_module(state, module);
-    return none();
-  }
+  if (source.syntax_error && source.syntax_error->beyond_limits)
+    return leave_unfollowed(state, module, source.syntax_error->message);
   const bool is_too_new =
       source.role == Source::Role::package && source.parsed.newest.minor_version > state.python_minor();
   if (source.syntax_error || !source.read_error.empty() || is_too_new) return raise_unfit_source(state, source);
@@ -268,7 +274,9 @@ Value run_source(State& state, Module& module, const Source& source) {
 }
 
 Value run_module(State& state, Module& module) {
-  if (state.import_depth >= deepest_import || module.file.ends_with(".pyc")) {
+  if (state.import_depth >= deepest_import)
+    return leave_unfollowed(state, module, "imports nest more than " + std::to_string(deepest_import) + " deep");
+  if (module.file.ends_with(".pyc")) {
     open_module(state, module);
     return none();
   }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "files/path.h"
 #include "imports/evaluation/budget.h"
 #include "imports/evaluation/exceptions.h"
 #include "imports/evaluation/mutation.h"
@@ -26,7 +27,9 @@ bool may_be_preloaded(const State& state, const LoadFailure& failure) {
 /// Cython keeps the name of each module that it imports as a string. Some are imported only inside functions.
 Value import_named_modules(State& state, const Module& module) {
   const UncertainPath uncertain(state);
-  for (const std::string& name : extension_facts(state.world.libraries, module.file).dotted_names) {
+  const std::string_view own_package = module.name->text.substr(0, module.name->text.rfind('.'));
+  for (const std::string& spelling : extension_facts(state.world.libraries, module.file).dotted_names) {
+    const std::string name = resolve_relative(spelling, own_package);
     // Another package that is named here is mostly an optional one, and far too costly to follow on a guess.
     const std::string_view package = before(name, '.');
     if (package != module.top_package() && state.modules->get(hash_text(package)).module() == nullptr) continue;
@@ -34,6 +37,16 @@ Value import_named_modules(State& state, const Module& module) {
     if (import_module(state, name).raised() && !drop_exception(state)) return raised();
   }
   return none();
+}
+
+/// mypyc leaves the source beside what it compiled, and that tells what the module imports.
+Value run_compiled_source(State& state, Module& module) {
+  const std::string path =
+      join_path(parent_path(module.file), std::string(before(base_name(module.file), '.')) + ".py");
+  if (state.world.tree.kind(path) != FileKind::file) return none();
+  const UncertainPath uncertain(state);
+  const bool has_raised = run_source(state, module, state.world.sources.file(path)).raised();
+  return has_raised && !drop_exception(state) ? raised() : none();
 }
 
 }  // namespace
@@ -76,6 +89,11 @@ Value run_extension(State& state, Module& module) {
     return raise_proven(state, state.types.crash, std::move(*crash));
   }
   const Scoped risks(state.active.risks);
+  if (const std::string& runtime = extension_facts(state.world.libraries, module.file).runtime_module;
+      !runtime.empty()) {
+    if (import_module(state, runtime).raised()) return raised();
+    if (runtime.ends_with("__mypyc")) return run_compiled_source(state, module);
+  }
   return check_numpy_abi(state, module).raised() ? raised() : import_named_modules(state, module);
 }
 
