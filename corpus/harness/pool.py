@@ -55,6 +55,6 @@ class Pool:
 def load(path: Path, part: str, *, with_heavy: bool) -> Pool:
     table = tomllib.loads(path.read_text())
     heavy = table.get("heavy", {}) if with_heavy else {}
-    return Pool(
-        part, {name: line for name, line in (table["light"] | heavy).items() if part_of(name) == part}, set(heavy)
-    )
+    seen = dict.fromkeys(table.get("seen", []), "tuning")
+    lines = {name: line for name, line in (table["light"] | heavy).items() if seen.get(name, part_of(name)) == part}
+    return Pool(part, lines, set(heavy))
