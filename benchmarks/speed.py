@@ -9,18 +9,10 @@ from __future__ import annotations
 
 import argparse
 import os
-import statistics
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.dont_write_bytecode = True
-sys.path.insert(0, str(ROOT / "corpus"))
-
-from harness import case  # noqa: E402
-from harness.cli import executable  # noqa: E402
-from harness.sandbox import Sandbox, uv  # noqa: E402
+import timing
+from timing import Command, Sandbox, median_seconds, milliseconds
 
 MOST_MEGABYTES = 600
 
@@ -42,79 +34,24 @@ ROWS = {
 }
 
 
-@dataclass
-class Command:
-    name: str
-    words: list[str]
-    worst_status: int = 0  # a checker exits with 1 when it has done its job and found something
-
-    def measure(self, sandbox: Sandbox, quantity: str) -> float:
-        done = sandbox.run(
-            [sys.executable, "-IS", Path(__file__).resolve().with_name("stopwatch.py"), quantity, *self.words]
-        )
-        status, _, value = done.stdout.partition(" ")
-        if done.status or not 0 <= int(status) <= self.worst_status:
-            sys.exit(f"{self.name} failed in {sandbox.case.name}: {done.stderr[-1000:]}")
-        return float(value)
-
-
-def pip_check(sandbox: Sandbox) -> Command:
-    python = str(sandbox.python)
-    if (sandbox.site / "pip").is_dir():
-        return Command("`pip check`", [python, "-m", "pip", "check"], 1)
-    # This is what `pip --python` runs. Timing that command itself would charge pip for starting Python twice.
-    runner = next(Path(uv()).parent.parent.glob("lib/python*/site-packages/pip/__pip-runner__.py"))
-    return Command("`pip check`", [python, str(runner), "check"], 1)
-
-
 def commands_of(row: Row, sandbox: Sandbox, kilter: str) -> list[Command]:
     """Kilter, its peer, and any that are only context. The environments are healthy, so kilter must find no error."""
     python = str(sandbox.python)
     check = [kilter, "check", "--python", python]
     if row.code:
         return [Command("kilter", [*check, "-c", row.code]), Command("the import", [python, "-c", row.code])]
-    uv_check = Command("`uv pip check`", [uv(), "pip", "check", "--python", python], 1)
-    return [Command("kilter", check), pip_check(sandbox), uv_check]
-
-
-def evict(sandbox: Sandbox) -> None:
-    """Drops the environment's and its bytecode's file contents from the page cache. Directories stay cached."""
-    for folder, _, names in os.walk(sandbox.root):
-        for path in filter(os.path.isfile, (os.path.join(folder, name) for name in names)):
-            with open(path, "rb", buffering=0) as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def median_seconds(commands: list[Command], sandbox: Sandbox, runs: int, *, cold: bool) -> list[float]:
-    def once(command: Command) -> float:
-        if cold:
-            evict(sandbox)
-        return command.measure(sandbox, "time")
-
-    if cold:
-        os.sync()  # pages that are not yet written cannot be dropped
-    rounds = [[once(command) for command in commands] for _ in range(runs)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-def milliseconds(seconds: float) -> str:
-    return f"{seconds * 1000:,.0f} ms"
+    return [Command("kilter", check), timing.pip_check(sandbox), timing.uv_check(sandbox)]
 
 
 def comparison(seconds: list[float]) -> list[str]:
     return [milliseconds(seconds[0]), milliseconds(seconds[1]), f"{seconds[1] / seconds[0]:.1f}"]
 
 
-def print_cells(cells: list[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
 def time_row(row: Row, options: argparse.Namespace) -> list[str]:
     """Prints the row, and returns notes for below the table."""
-    sandbox = Sandbox(case.load(ROOT / "corpus" / "cases" / f"{row.case}.toml")).build()
+    sandbox = timing.sandbox_of(row.case)
     commands = commands_of(row, sandbox, options.kilter)
-    median_seconds(commands, sandbox, 1, cold=False)
-    warm = median_seconds(commands, sandbox, options.runs, cold=False)
+    warm = median_seconds(commands, sandbox, options.runs)
     question = f"`{row.code}`" if row.code else f"all of `{row.case}`"
     notes = []
     if not row.code:
@@ -124,25 +61,19 @@ def time_row(row: Row, options: argparse.Namespace) -> list[str]:
             f"and {commands[2].name} takes {milliseconds(warm[2])}."
         )
     cold = comparison(median_seconds(commands[:2], sandbox, options.runs, cold=True)) if options.cold else []
-    print_cells([question, commands[1].name, *comparison(warm), str(row.target), *cold])
+    timing.print_cells([question, commands[1].name, *comparison(warm), str(row.target), *cold])
     return notes
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kilter", type=executable, default=str(ROOT / "build" / "kilter"))
-    parser.add_argument("--row", action="append", choices=list(ROWS), help="only these rows")
-    parser.add_argument("--runs", type=int, default=7, help="timed runs of each command")
     parser.add_argument("--cold", action="store_true", help="also time with the environment out of the page cache")
-    options = parser.parse_args()
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
+    options = timing.parse_options(parser, list(ROWS), runs=7)
 
     header = ["question", "peer", "kilter", "peer's time", "times faster", "target"]
     header += ["kilter, cold", "peer, cold", "times faster, cold"] if options.cold else []
-    print_cells(header)
-    print_cells(["---"] * len(header))
-    notes = [note for name in options.row or ROWS for note in time_row(ROWS[name], options)]
+    timing.print_header(header)
+    notes = [note for name in options.row for note in time_row(ROWS[name], options)]
     print("", f"- Medians of {options.runs} runs on {len(os.sched_getaffinity(0))} cores.", *notes, sep="\n")
 
 
