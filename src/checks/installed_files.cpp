@@ -194,8 +194,10 @@ std::vector<Finding> check_installed_files(const Subject& subject) {
   // Conda's C libraries are judged when something loads them: their lists are huge, and users prune them on purpose.
   std::vector<Inspection> inspections;
   for (const auto& distribution : subject.environment.distributions) {
-    if (!distribution->is_conda_only()) inspections.push_back(inspect(subject.tree, *distribution));
+    if (!distribution->is_conda_only()) inspections.push_back({.owner = distribution.get()});
   }
+  subject.workers.for_each(inspections.size(),
+                           [&](size_t i) { inspections[i] = inspect(subject.tree, *inspections[i].owner); });
   std::vector<Finding> findings;
   const auto add = [&](std::optional<Finding> finding) {
     if (finding) findings.push_back(*std::move(finding));

@@ -138,6 +138,9 @@ void check_whole_environment(const Inquiry& inquiry, Answerer& answerer, Report&
   for (const auto& distribution : subject.environment.distributions) {
     check_generated_code(inquiry, answerer, *distribution, report);
   }
+  // Rather than wait for the check of files, this thread takes a share of it.
+  while (subject.workers.help()) {
+  }
   for (const auto& findings : {answerer.machine_judge().judge_installed(), check_declared(), check_files()}) {
     report.findings.insert(report.findings.end(), findings.begin(), findings.end());
   }

@@ -131,7 +131,9 @@ Node Grammar::parameter(Op kind, Token closer) {
     if (unpacks) needs_python(11, here(), "unpacking in an annotation");
     annotation = unpacks ? element() : expression();
   }
-  return make(NodeKind::parameter, start, {defined, annotation, accept(Token::equals) ? expression() : Node{}}, kind);
+  // A few spellings, such as `self` and `name=None`, make up most parameters, and those a fifth of all nodes.
+  const std::array children{defined, annotation, accept(Token::equals) ? expression() : Node{}};
+  return builder_.common_branch(NodeKind::parameter, offset_of(start), children, kind);
 }
 
 Node Grammar::lambda() {

@@ -254,7 +254,8 @@ Node Grammar::dotted_name(std::string_view dots) {
 }
 
 Node Grammar::alias(Node imported) {
-  return make(NodeKind::alias, place_of(imported), {imported, accept(Token::as) ? name() : Node{}});
+  const std::array children{imported, accept(Token::as) ? name() : Node{}};
+  return builder_.common_branch(NodeKind::alias, imported.offset, children, Op::none);
 }
 
 }  // namespace kilter::syntax

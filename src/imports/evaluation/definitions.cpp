@@ -241,12 +241,14 @@ Value make_function(State& state, const Node& node) {
   const std::span<const Node> parameters = function->parameters();
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (evaluate_annotation(state, parameters[i][1]).raised()) return raised();
-    if (!parameters[i][2].present()) continue;
+    // Few functions are ever called, so a constant waits until one is.
+    const Node& initial = parameters[i][2];
+    if (initial.kind <= NodeKind::opaque && !initial.is(NodeKind::name)) continue;
     if (function->defaults == nullptr) {
       function->defaults = state.heap.arena().allocate_array<Value>(parameters.size());
       std::fill_n(function->defaults, parameters.size(), absent());
     }
-    function->defaults[i] = evaluate(state, parameters[i][2]);
+    function->defaults[i] = evaluate(state, initial);
     if (function->defaults[i].raised()) return raised();
   }
   if (!function->is_lambda() && evaluate_annotation(state, node[3]).raised()) return raised();

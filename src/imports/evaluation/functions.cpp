@@ -71,6 +71,7 @@ bool bind_parameters(State& state, const Function& function, const Arguments& ar
     }
     if (value.is_absent() && !arguments.open) {
       if (function.defaults != nullptr) value = function.defaults[i];
+      if (value.is_absent() && parameter[2].present()) value = evaluate(state, parameter[2]);
       fits = fits && !value.is_absent();
     }
     state.heap.put(variables, parameter[0].text, value.or_else(unknown()));

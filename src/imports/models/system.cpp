@@ -92,6 +92,7 @@ void reset_variables(State& state) {
   *state.variables = {};
   state.variables->birth = birth;
   state.variables->role = Dict::Role::variables;
+  state.heap.reserve(*state.variables, static_cast<uint32_t>(state.world.machine.variables.size()) + 8);
   for (const auto& [name, value] : state.world.machine.variables) {
     const Name* key = state.heap.name(name);
     state.heap.put(*state.variables, key, state.heap.string(value));

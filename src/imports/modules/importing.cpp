@@ -47,9 +47,18 @@ bool is_users_file(const State& state, std::string_view file) {
 
 /// About how many names the module's own statements bind, so that its namespace need not grow step by step.
 uint32_t count_bindings(const syntax::Node& block) {
-  uint32_t count = block.size;
-  for (const syntax::Node& statement : block.children())
-    count += statement.is(syntax::NodeKind::import_from) ? statement.size - 2 : 0;
+  using syntax::NodeKind;
+  uint32_t count = 0;
+  for (const syntax::Node& statement : block.children()) {
+    switch (statement.kind) {
+      case NodeKind::import_from: count += statement.size - 1; break;
+      case NodeKind::import: count += statement.size; break;
+      case NodeKind::try_: count += count_bindings(statement[0]) + 1; break;
+      case NodeKind::if_: count += std::max(count_bindings(statement[1]), count_bindings(statement[2])); break;
+      case NodeKind::expression: break;
+      default: ++count;
+    }
+  }
   return count;
 }
 
@@ -265,7 +274,10 @@ Value run_source(State& state, Module& module, const Source& source) {
   if (source.syntax_error || !source.read_error.empty() || is_too_new) return raise_unfit_source(state, source);
   module.source = &source;
   module.is_standard = source.role != Source::Role::package;
-  state.heap.reserve(*module.attributes, module.attributes->used + count_bindings(source.parsed.block));
+  const uint32_t bindings = count_bindings(source.parsed.block);
+  // A package also gets a name for each submodule.
+  const uint32_t spare = module.file.ends_with("/__init__.py") ? bindings / 4 : 0;
+  state.heap.reserve(*module.attributes, module.attributes->used + bindings + spare + 2);
   module.holds_versions =
       contains(after_last(module.name->text, '.'), "version") && !contains(module.name->text, "nversion");
   Frame frame{.caller = state.frame, .source = &source, .globals = module.attributes, .variables = module.attributes};

@@ -78,9 +78,13 @@ void replay_event(State& state, const Event& event, bool certain) {
 void record_event(State& state, Event event) {
   event.certain = state.active.uncertain_since == 0;
   std::vector<Event>& events = state.active.module->events;
-  const bool repeats = event.kind == Event::Kind::import && !events.empty() && events.back().module == event.module &&
-                       events.back().certain == event.certain;
-  if (!repeats) events.push_back(event);
+  constexpr size_t most_compared = 32;
+  const auto covers = [&](const Event& earlier) {
+    return earlier.module == event.module && earlier.kind == event.kind && earlier.succeeded == event.succeeded &&
+           (earlier.certain || !event.certain);
+  };
+  const std::span<const Event> latest = std::span(events).last(std::min(events.size(), most_compared));
+  if (event.kind != Event::Kind::import || std::ranges::none_of(latest, covers)) events.push_back(event);
 }
 
 void note_insertion(State& state, const Sequence& list, size_t position, Value item) {
@@ -157,6 +161,10 @@ void replay(State& state, Module& module, bool certain) {
   if (is_new) state.run.modules.push_back(&module);
   if (is_new && module.origin == Module::Origin::extension && find_conflict(state, module)) {
     state.run.outcome.needs_fresh_process = true;
+  }
+  // The time goes in waiting for memory, so all the waits start at once.
+  for (const Event& event : module.events) {
+    if (event.module != nullptr) __builtin_prefetch(&event.module->imported_in);
   }
   for (const Event& event : module.events) {
     if (event.kind == Event::Kind::import) {
