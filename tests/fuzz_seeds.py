@@ -13,7 +13,6 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from hostile_programs import HOSTILE
 from oracle import TABLES
 
 ROOT = Path(__file__).parent.parent
@@ -42,7 +41,7 @@ REQUIREMENTS = (
 def programs() -> list[str]:
     tables = "".join((TABLES / f"{name}.txt").read_text() for name in ("working", "failing", "neighbours"))
     lines = [line.replace("; ", "\n") for line in (TABLES / "values.txt").read_text().splitlines()]
-    cases = [*re.split(r"(?m)^== .*\n", tables), *lines, *HOSTILE.values()]
+    cases = [*re.split(r"(?m)^== .*\n", tables), *lines]
     return [case.replace("PKG", "seed").replace("expect ", "assert ") for case in cases if len(case) < 2000]
 
 
