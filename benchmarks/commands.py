@@ -64,7 +64,7 @@ def rows_of(case: str, module: str, library: str) -> dict[str, Row]:
     rows = {
         "whole": Row(case, "check", ["check"], checkers),
         "code": Row(case, f"check -c '{code}'", ["check", "-c", code], [python("the import", "-c", code)]),
-        "library": Row(case, f"check {Path(binary).name}", ["check", binary], loaders),
+        "library": Row(case, f"check {Path(library).name}", ["check", binary], loaders),
         "why": Row(case, "why scipy", ["why", "scipy"], [Command("pipdeptree", [*tree, "-r", "-p", "scipy"])]),
         "run": Row(case, f"run -- python -c '{code}'", ["run", "--", "python", "-c", code], json=[]),
         "fix": Row(case, "fix", ["fix", "--yes"], needs_index=True),
@@ -76,7 +76,7 @@ def rows_of(case: str, module: str, library: str) -> dict[str, Row]:
 
 
 def all_rows() -> dict[str, list[Row]]:
-    small = rows_of(SMALL, "flax.linen", "jaxlib/libjax_common.so")
+    small = rows_of(SMALL, "flax.linen", "scipy.libs/libscipy_openblas*.so")
     large = rows_of(LARGE, "sentence_transformers", "torch/lib/libtorch_cuda.so")
 
     def flags(case: str, framework: str, code: str) -> Row:
@@ -100,20 +100,24 @@ def all_rows() -> dict[str, list[Row]]:
     }
 
 
+def ratio(times: float) -> str:
+    return f"{times:,.0f}" if times >= 10 else f"{times:.2g}"
+
+
 def time_row(row: Row, runs: int) -> None:
     sandbox = timing.sandbox_of(row.case)
     kilter = [str(PEERS / "bin" / "kilter")]
     as_module = [str(PEERS / "bin" / "python"), "-m", "kilter"]
-    chosen = [] if row.words[0] in ("explain", "--help", "run") else ["--python", str(sandbox.python)]
+    chosen = [] if row.words[0] in ("explain", "--help") else ["--python", str(sandbox.python)]
     ways = [(kilter, []), (as_module, []), *([(kilter, row.json)] if row.json else [])]
     own = [
-        Command(row.shown, [*start, row.words[0], *chosen, *options, *row.words[1:]], 1, row.needs_index)
+        Command(row.shown, [*start, row.words[0], *chosen, *options, *row.words[1:]], 0, row.needs_index)
         for start, options in ways
     ]
     seconds = timing.median_seconds(own + row.peers, sandbox, runs)
     times = [*map(milliseconds, seconds[: len(own)]), ""][:3]
     peers = [
-        f"{peer.name} {milliseconds(taken)} ({taken / seconds[0]:.3g})"
+        f"{peer.name} {milliseconds(taken)} ({ratio(taken / seconds[0])})"
         for peer, taken in zip(row.peers, seconds[len(own) :], strict=True)
     ]
     timing.print_cells([f"`{row.shown}`", row.case.removeprefix("stack-"), *times, "; ".join(peers)])
