@@ -13,6 +13,7 @@
 #include "imports/modules/importing.h"
 #include "imports/modules/registry.h"
 #include "imports/modules/replay.h"
+#include "imports/modules/running.h"
 #include "support/text.h"
 
 namespace kilter::imports {

@@ -2,6 +2,7 @@
 
 #include "imports/modules/importing.h"
 #include "imports/modules/registry.h"
+#include "imports/modules/running.h"
 #include "support/embedded.h"
 #include "support/scoped.h"
 

@@ -20,11 +20,7 @@ bool module_file_exists(const State& state, std::string_view name);
 /// The full name of `name`, which may start with dots, from inside `package`. Empty if it climbs too high.
 std::string resolve_relative(std::string_view name, std::string_view package);
 
-/// Runs `module.file`, be it source or an extension, in the module's namespace. Gives None, or raises.
-Value run_module(State& state, Module& module);
 /// As `run_module`, for one that checked code has made itself.
 Value run_made_module(State& state, Module& module);
-/// Runs `source` in the module's namespace.
-Value run_source(State& state, Module& module, const Source& source);
 
 }  // namespace kilter::imports

@@ -8,6 +8,7 @@
 #include "imports/evaluation/mutation.h"
 #include "imports/modules/importing.h"
 #include "imports/modules/replay.h"
+#include "imports/modules/running.h"
 #include "imports/rules/conflicts.h"
 #include "imports/rules/numpy_abi.h"
 #include "loader/extension_facts.h"
