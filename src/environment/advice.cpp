@@ -23,12 +23,6 @@ std::string with_arguments(std::string command, std::span<const std::string> arg
 
 }  // namespace
 
-Result<std::string> installation_site(const Environment& environment) {
-  const auto site = std::ranges::find(environment.search_path, PathOrigin::site, &PathEntry::origin);
-  if (site == environment.search_path.end()) return fail(environment.python.prefix + " has no site-packages");
-  return site->path;
-}
-
 std::string install_command(const Environment& environment, std::span<const std::string> requirements,
                             InstallMode mode) {
   const bool is_uv = environment.kind == EnvironmentKind::uv;

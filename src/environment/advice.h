@@ -10,9 +10,6 @@
 
 namespace kilter {
 
-/// The folder that installers put packages in.
-Result<std::string> installation_site(const Environment& environment);
-
 enum class InstallMode : uint8_t {
   install,
   upgrade,

@@ -105,10 +105,6 @@ const std::optional<std::string>& Distribution::editable_source() const {
   });
 }
 
-const std::string& Distribution::installer() const {
-  return installer_.get([&] { return std::string(is_from_conda() ? "conda" : trim(read_info("INSTALLER"))); });
-}
-
 bool Distribution::is_from_conda() const {
   if (conda_record.empty() || format != DistributionFormat::dist_info) return !conda_record.empty();
   // INSTALLER may name the tool that built the conda package. Then conda's list must know this very RECORD.

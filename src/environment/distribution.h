@@ -58,8 +58,6 @@ class Distribution : public DistributionIdentity {
   [[nodiscard]] const std::vector<std::string>& top_level_modules() const;
   /// The project folder of an editable install, whether or not it still exists.
   [[nodiscard]] const std::optional<std::string>& editable_source() const;
-  /// Such as "pip", "uv" or "conda". Empty if unknown.
-  [[nodiscard]] const std::string& installer() const;
   /// Whether conda's record, and not a later installer's, describes its files.
   [[nodiscard]] bool is_from_conda() const;
 
@@ -90,7 +88,6 @@ class Distribution : public DistributionIdentity {
   Lazy<std::vector<EntryPoint>> entry_points_;
   Lazy<std::vector<std::string>> top_level_modules_;
   Lazy<std::optional<std::string>> editable_source_;
-  Lazy<std::string> installer_;
   Lazy<bool> is_from_conda_;
   Lazy<Result<std::string_view>> record_text_;
   Lazy<Result<Record>> record_;

@@ -121,6 +121,12 @@ MarkerValues Environment::marker_values() const {
   return values;
 }
 
+Result<std::string> installation_site(const Environment& environment) {
+  const auto site = std::ranges::find(environment.search_path, PathOrigin::site, &PathEntry::origin);
+  if (site == environment.search_path.end()) return fail(environment.python.prefix + " has no site-packages");
+  return site->path;
+}
+
 Result<Environment> open_environment(const Tree& tree, const Machine& machine, std::string_view python) {
   const Result<Choice> choice = choose_interpreter(tree, machine, python);
   if (!choice) return tl::unexpected(choice.error());

@@ -87,4 +87,7 @@ struct Environment {
 /// The environment of `python`, an interpreter or a prefix. If that is empty, the one that the user is in.
 Result<Environment> open_environment(const Tree& tree, const Machine& machine, std::string_view python);
 
+/// The folder that installers put packages in.
+Result<std::string> installation_site(const Environment& environment);
+
 }  // namespace kilter

@@ -1,39 +1,17 @@
 #include "environment/json_records.h"
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "environment/digest.h"
 #include "files/path.h"
+#include "support/encoding.h"
+#include "support/json.h"
 
 namespace kilter {
 namespace {
 
 using nlohmann::json;
-
-/// Null unless `object` is an object that has `key`.
-const json& member(const json& object, const char* key) {
-  static const json null;
-  const auto found = object.find(key);
-  return found == object.end() ? null : *found;
-}
-
-std::string_view text_of(const json& value) {
-  return value.is_string() ? std::string_view(value.get_ref<const std::string&>()) : std::string_view();
-}
-
-std::string percent_decode(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    unsigned byte = 0;
-    const bool escaped = text.size() >= 3 && text[0] == '%' &&
-                         std::from_chars(&text[1], text.begin() + 3, byte, 16).ptr == text.begin() + 3;
-    decoded += escaped ? static_cast<char>(byte) : text[0];
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return decoded;
-}
 
 /// Conda records the size that a file had in the package, before it wrote the environment's path into it.
 bool is_installed_unchanged(const json& entry) {

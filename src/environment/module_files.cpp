@@ -8,6 +8,7 @@
 
 #include "files/path.h"
 #include "support/text.h"
+#include "support/words.h"
 
 namespace kilter {
 namespace {
@@ -113,10 +114,9 @@ bool is_identifier(std::string_view name) {
 }
 
 bool is_dotted_name(std::string_view name) {
-  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  return std::ranges::all_of(split(name, '.'), [&](std::string_view part) {
+  return std::ranges::all_of(split(name, '.'), [](std::string_view part) {
     return !part.empty() && std::isdigit(static_cast<unsigned char>(part[0])) == 0 &&
-           std::ranges::all_of(part, is_letter);
+           std::ranges::all_of(part, is_word_character);
   });
 }
 

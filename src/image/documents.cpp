@@ -5,6 +5,7 @@
 #include <span>
 
 #include "image/reference.h"
+#include "support/json.h"
 
 namespace kilter {
 namespace {
@@ -18,14 +19,7 @@ Json parse(std::string_view text) {
   return Json::parse(text, nullptr, /*allow_exceptions=*/false);
 }
 
-const Json& member(const Json& object, const char* name) {
-  static const Json absent;
-  const auto found = object.find(name);
-  return found != object.end() ? *found : absent;
-}
-
-std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
-std::string text_in(const Json& object, const char* name) { return text_of(member(object, name)); }
+std::string text_in(const Json& object, const char* name) { return std::string(text_of(member(object, name))); }
 
 std::span<const Json> items_of(const Json& value) {
   return value.is_array() ? std::span(value.get_ref<const Json::array_t&>()) : std::span<const Json>();
@@ -38,7 +32,7 @@ const Json::object_t& fields_of(const Json& value) {
 
 std::vector<std::string> texts_in(const Json& object, const char* name) {
   std::vector<std::string> texts;
-  for (const Json& item : items_of(member(object, name))) texts.push_back(text_of(item));
+  for (const Json& item : items_of(member(object, name))) texts.emplace_back(text_of(item));
   return texts;
 }
 

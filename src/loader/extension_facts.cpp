@@ -6,6 +6,7 @@
 #include "files/path.h"
 #include "loader/library.h"
 #include "support/text.h"
+#include "support/words.h"
 
 // Initialising a module runs machine code, which kilter cannot follow. But the code that NumPy's headers and Cython
 // generate is always the same, and it leaves known strings and calls behind.
@@ -14,10 +15,6 @@ namespace kilter {
 namespace {
 
 using namespace std::string_view_literals;
-
-bool is_name_character(char character) {
-  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
-}
 
 class ConstantData {
  public:
@@ -114,7 +111,7 @@ std::string find_oldest_numpy(const ConstantData& data) {
   return version;
 }
 
-bool is_dotted_name(std::string_view text) {
+bool has_plain_parts(std::string_view text) {
   return std::ranges::all_of(split(text, '.'), [](std::string_view part) {
     return !part.empty() && std::isdigit(static_cast<unsigned char>(part.front())) == 0;
   });
@@ -122,21 +119,21 @@ bool is_dotted_name(std::string_view text) {
 
 std::vector<std::string> find_dotted_names(const ConstantData& data) {
   std::vector<std::string> names;
-  const auto belongs = [](char character) { return is_name_character(character) || character == '.'; };
+  const auto belongs = [](char character) { return is_word_character(character) || character == '.'; };
   data.any_occurrence(".", [&](std::string_view bytes, size_t dot) {
     size_t start = dot;
-    while (start > 0 && is_name_character(bytes[start - 1])) --start;
+    while (start > 0 && is_word_character(bytes[start - 1])) --start;
     if (start == dot || (start > 0 && bytes[start - 1] != '\0')) return false;
     size_t end = dot;
     while (end < bytes.size() && belongs(bytes[end])) ++end;
     const std::string_view text = bytes.substr(start, end - start);
-    if (slice(bytes, end).starts_with('\0') && is_dotted_name(text)) names.emplace_back(text);
+    if (slice(bytes, end).starts_with('\0') && has_plain_parts(text)) names.emplace_back(text);
     return false;
   });
   // A relative import leaves only the last part. A public one cannot be told from the name of a function.
   data.any_occurrence("\0_"sv, [&](std::string_view bytes, size_t at) {
     const std::string_view text = before(bytes.substr(at + 1), '\0');
-    if (!text.starts_with("__") && std::ranges::all_of(text, is_name_character))
+    if (!text.starts_with("__") && std::ranges::all_of(text, is_word_character))
       names.push_back("." + std::string(text));
     return false;
   });

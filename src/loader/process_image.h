@@ -92,7 +92,7 @@ class ProcessImage {
   const Searcher* searcher_;
   std::vector<Object> objects_;
   std::vector<uint32_t> dependencies_;
-  /// By the hash of a soname, a requested name or a path, and by the address of a `Library`.
+  /// By the hash of a soname, a requested name or a path, and by the id of a `Library`.
   tsl::robin_map<uint64_t, uint32_t> known_;
   Scope global_;
   bool knows_system_ = true;

@@ -6,13 +6,10 @@
 
 #include "files/path.h"
 #include "support/text.h"
+#include "support/words.h"
 
 namespace kilter {
 namespace {
-
-bool is_word_character(char character) {
-  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
-}
 
 bool looks_like_library_folder(std::string_view text) {
   return text.starts_with('/') && text.ends_with('/') && contains(text, "/lib") &&

@@ -6,6 +6,7 @@
 #include "machine/description.h"
 #include "machine/devices.h"
 #include "machine/hardware.h"
+#include "support/json.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -70,13 +71,6 @@ constexpr std::array text_fields{
     TextField{"compat_driver", set_version<&Machine::compat_driver_version>},
     TextField{"tpu", set_tpu},
 };
-
-/// Null if it is absent.
-const Json& member(const Json& object, const char* name) {
-  static const Json absent;
-  const auto found = object.find(name);
-  return found != object.end() ? *found : absent;
-}
 
 Result<Gpu> read_gpu(const Json& entry) {
   if (entry.is_string()) return parse_gpu(entry.get<std::string>());

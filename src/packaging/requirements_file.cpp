@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "packaging/cursor.h"
+#include "support/encoding.h"
 #include "support/text.h"
 
 namespace kilter {
@@ -13,14 +14,6 @@ namespace {
 
 constexpr size_t none = std::string_view::npos;
 constexpr size_t deepest_nesting = 32;
-
-void append_utf8(std::string& text, uint32_t code) {
-  constexpr uint32_t first_byte[] = {0, 0xc0, 0xe0, 0xf0};
-  constexpr uint32_t limits[] = {0x80, 0x800, 0x10000};
-  auto more = static_cast<uint32_t>(std::ranges::count_if(limits, [&](uint32_t limit) { return code >= limit; }));
-  text += static_cast<char>(first_byte[more] | (code >> (6 * more)));
-  while (more-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * more)) & 0x3fU));
-}
 
 std::string decode_wide(std::string_view bytes, size_t width, bool big_endian) {
   std::string text;
@@ -90,9 +83,9 @@ struct Reader {
   std::vector<std::string> open_files;
 
   Result<void> read(const std::string& path) {
-    if (open_files.size() == deepest_nesting || std::ranges::count(open_files, path) != 0) {
-      return fail(path + " includes itself");
-    }
+    if (std::ranges::count(open_files, path) != 0) return fail(path + " includes itself");
+    if (open_files.size() == deepest_nesting)
+      return fail(path + " lies inside 32 other requirements files; does one of them include itself?");
     const Result<std::string> bytes = read_file(path);
     if (!bytes) return tl::unexpected(bytes.error());
     open_files.push_back(path);

@@ -1,6 +1,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "support/encoding.h"
 #include "support/lanes.h"
 #include "support/text.h"
 #include "syntax/grammar.h"

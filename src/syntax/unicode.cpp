@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "support/encoding.h"
+
 namespace kilter::syntax {
 namespace {
 
@@ -26,13 +28,6 @@ Character first_character(std::string_view text) {
   }
   if (code < first_of_size[size - 2] || code > last_character || is_surrogate(code)) return {};
   return {code, size};
-}
-
-void append_utf8(std::string& text, char32_t code) {
-  auto trailing = static_cast<unsigned>(std::ranges::upper_bound(first_of_size, code) - first_of_size.begin());
-  const unsigned marker = trailing == 0 ? 0 : 0xff80U >> trailing;
-  text += static_cast<char>(marker | code >> (6 * trailing));
-  while (trailing-- > 0) text += static_cast<char>(0x80U | (code >> (6 * trailing) & 0x3fU));
 }
 
 std::string as_utf8(std::string_view text) {

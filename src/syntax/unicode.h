@@ -13,7 +13,6 @@ struct Character {
 
 /// The character that `text`, which is not empty, starts with.
 Character first_character(std::string_view text);
-void append_utf8(std::string& text, char32_t code);
 /// `text` with each byte that is no part of a UTF-8 character read as Latin-1.
 std::string as_utf8(std::string_view text);
 
