@@ -5,6 +5,7 @@ HOSTILE = {
     "lambda-recursion": "f = lambda: f() + f()\nf()",
     "getattr-recursion": "class A:\n def __getattr__(self, n): return self.x\nA().y",
     "property-recursion": "class A:\n x = property(lambda self: self.x)\nA().x",
+    "descriptor-of-itself": "class A: pass\nA.__get__ = A.x = A()\nA().x",
     "callable-instance": "class A: pass\nA.__call__ = A()\nA()()",
     "class-as-its-constructor": "class A: pass\nA.__init__ = A\nA()",
     "class-as-its-new": "class A: pass\nA.__new__ = A\nA()",

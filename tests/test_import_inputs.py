@@ -2,6 +2,7 @@
 
 import json
 import sysconfig
+import zipfile
 
 import pytest
 from native import compile_library
@@ -301,3 +302,19 @@ def test_a_module_of_cffi_needs_the_backend(stack, tmp_path):
     run = agreed(stack, "-c", "import bound")
     assert blame(run) == ("missing-module", {"bound"})
     assert "install cffi" in run.stdout
+
+
+def test_zip_files_on_the_path(stack):
+    with zipfile.ZipFile(stack.project / "bundle.zip", "w") as bundle:
+        bundle.writestr("hub.py", "newer = 1")
+        bundle.writestr("lib/inner/__init__.py", "")
+    assert agreed(stack, "-c", "from hub import newer", PYTHONPATH="bundle.zip").codes == []
+    assert agreed(stack, "-c", "import inner", PYTHONPATH="bundle.zip/lib").codes == []
+    assert agreed(stack, "-c", "from hub import newer", PYTHONPATH="bundle.zip/lib").status == 1
+
+
+def test_optimised_python_skips_assertions(stack):
+    stack.install("fussy", "1.0", {"fussy.py": "import sys\nassert sys.version_info < (3, 5)"})
+    assert agreed(stack, "-c", "import fussy", PYTHONOPTIMIZE="0").status == 1
+    assert agreed(stack, "-c", "import fussy", PYTHONOPTIMIZE="1").status == 0
+    assert stack.kilter("run", "--", stack.python, "-Oc", "import fussy").status == 0

@@ -15,7 +15,8 @@ const std::string* command_that_may_mend(const Entry& entry, const Finding& erro
   if (!entry.notebook) return nullptr;
   const auto found = std::ranges::find_if(entry.notebook->commands, [&](const std::string& command) {
     const bool moves = command.starts_with("%cd") || command.starts_with("%env") || command.starts_with("%set_env");
-    const bool may_fetch = command.starts_with('!') || command.starts_with("%%") || command.starts_with("%run");
+    const bool may_fetch = command.starts_with('!') || command.starts_with("%%") || command.starts_with("%run") ||
+                           command.starts_with("get_ipython()");
     return moves || contains(command, "install") || (may_fetch && error.code == Code::missing_module);
   });
   return found != entry.notebook->commands.end() ? &*found : nullptr;

@@ -99,6 +99,7 @@ Inquiry::Inquiry(const Tree& tree, const Machine& machine, const Environment& en
 Inquiry::~Inquiry() { subject.workers.drain(); }
 
 imports::Outcome Entry::run(const Inquiry& inquiry, imports::Process& process) const {
+  process.search_last(project_roots);
   return module.empty() ? process.run_main(inquiry.sources.text(label, code)) : process.run_module(module);
 }
 
@@ -125,6 +126,8 @@ Result<std::vector<Entry>> entries_of(const Inquiry& inquiry, const Question& qu
   if (Result<void> added = add_folder(inquiry, path, question.text, entries); !added)
     return tl::unexpected(added.error());
   if (entries.empty()) return fail(question.text + " holds no script or notebook");
+  // Nothing tells a script from a module that one above it imports, or from a test.
+  for (Entry& entry : entries) entry.project_roots = {path, join_path(path, "src")};
   return entries;
 }
 

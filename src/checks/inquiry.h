@@ -44,6 +44,8 @@ struct Entry {
   std::optional<syntax::NotebookCode> notebook;
   /// The built library that `code` only loads. Empty for any other question.
   std::string library;
+  /// For a file that was found in a folder: where else it may be meant to import from.
+  std::vector<std::string> project_roots;
 
   static Entry of_code(std::string code) { return {.question = code, .label = "-c", .code = std::move(code)}; }
 

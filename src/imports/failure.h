@@ -41,7 +41,7 @@ struct Observation {
 /// The proof that an exception is raised, or that the process dies, because of what the environment holds.
 struct Failure {
   enum class Kind : uint8_t {
-    missing_module,     // `name`; `file` is the folder or file of the nearest parent that exists
+    missing_module,     // `name`; `file` is the nearest parent that exists, and `other_file` any extension that asks
     missing_name,       // `name` in `module`, which is `file`
     cycle,              // `name` is imported from `module`, which is `file`, before that has bound it
     load,               // `load`

@@ -25,6 +25,7 @@ struct Process::Start {
   std::vector<Value> search_path;
   std::vector<Value> finders;
   bool search_path_open = false;
+  std::vector<std::string> last_folders;
 };
 
 namespace {
@@ -90,6 +91,13 @@ Module& make_main(State& state) {
   return main;
 }
 
+/// What a notebook finds in place.
+void start_kernel(State& state, Module& main) {
+  for (const Name* name : {"get_ipython"_name, "display"_name, "In"_name, "Out"_name})
+    state.heap.put(*main.attributes, name, standard_object());
+  state.unknown_modules.insert({"IPython"_hash, "ipykernel"_hash});
+}
+
 Outcome finish_question(State& state, Value result) {
   const Instance* exception = std::exchange(state.exception, nullptr);
   if (result.raised() && exception != nullptr) state.run.outcome.failure = exception->failure;
@@ -129,6 +137,8 @@ Process::Process(const World& world, std::string_view first_path_entry)
 
 Process::~Process() = default;
 
+void Process::search_last(std::vector<std::string> folders) { start_->last_folders = std::move(folders); }
+
 void Process::begin_question() {
   State& state = *state_;
   const World& world = state.world;
@@ -142,6 +152,8 @@ void Process::begin_question() {
   state.stray_attributes.clear();
   reset_variables(state);
   restore_list(state, "path"_name, start_->search_path, start_->search_path_open);
+  for (const std::string& folder : start_->last_folders)
+    state.heap.append(*sys_list(state, "path"_name), state.heap.string(folder));
   restore_list(state, "meta_path"_name, start_->finders, false);
   replay(state, *start_->module, true);
 }
@@ -152,6 +164,7 @@ Outcome Process::run_main(const Source& source) {
   Module& main = make_main(state);
   main.file = source.path;
   if (source.path.starts_with('/')) state.heap.put(*main.attributes, "__file__"_name, state.heap.string(source.path));
+  if (source.path.ends_with(".ipynb")) start_kernel(state, main);
   return finish_question(state, run_source(state, main, source));
 }
 

@@ -26,6 +26,9 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  /// Later questions have these at the end of `sys.path`.
+  void search_last(std::vector<std::string> folders);
+
   /// As `python -c` or `python script.py`.
   Outcome run_main(const Source& source);
   /// As `python -m`.

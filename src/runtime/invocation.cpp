@@ -76,6 +76,7 @@ class Reader {
     invocation_.ignores_variables |= has("EI");
     invocation_.skips_user_site |= has("sI");
     invocation_.has_safe_path |= has("PI");
+    invocation_.skips_assertions |= has("O");
     return word != "-" && !has("-ShV?x");
   }
 
@@ -116,6 +117,7 @@ Variables Invocation::as_variables(Variables given) const {
   if (ignores_variables) std::erase_if(given, [](const auto& entry) { return entry.first.starts_with("PYTHON"); });
   if (skips_user_site) given["PYTHONNOUSERSITE"] = "1";
   if (has_safe_path) given["PYTHONSAFEPATH"] = "1";
+  if (skips_assertions) given["PYTHONOPTIMIZE"] = "1";
   return given;
 }
 

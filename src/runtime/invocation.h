@@ -28,6 +28,7 @@ struct Invocation {
   bool ignores_variables = false;  // -E
   bool skips_user_site = false;    // -s
   bool has_safe_path = false;      // -P
+  bool skips_assertions = false;   // -O
 
   /// Variables under which a plain `python` would behave as it does with those options.
   [[nodiscard]] Variables as_variables(Variables given) const;

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "support/json.h"
 #include "support/text.h"
 #include "syntax/lexer.h"
 #include "syntax/parser.h"
@@ -62,15 +63,24 @@ std::optional<size_t> python_lines(std::string_view text) {
   }
 }
 
-/// With line feeds, a final one, and without the indentation of its first line, which IPython ignores.
+/// With line feeds, a final one, and without what IPython ignores: the indentation of the first line, and prompts.
+/// `%time` runs the rest of its line as it stands.
 std::string normalised(std::string_view written) {
   const std::string cell = replace_all(replace_all(written, "\r\n", "\n"), "\r", "\n");
   const std::vector<std::string_view> lines = split(cell, '\n');
   const auto first = std::ranges::find_if(lines, [](std::string_view line) { return !trim(line).empty(); });
   const std::string_view margin = first == lines.end() ? "" : indentation_of(*first);
   std::string text;
-  for (const std::string_view line : lines)
-    text.append(line.substr(line.starts_with(margin) ? margin.size() : 0)) += '\n';
+  const bool has_prompts = first != lines.end() && trim(*first).starts_with(">>>");
+  for (std::string_view line : lines) {
+    if (line.starts_with(margin)) line.remove_prefix(margin.size());
+    if (has_prompts && (line.starts_with(">>>") || line.starts_with("...")))
+      line = line.substr(std::min<size_t>(4, line.size()));
+    const std::string_view indentation = indentation_of(line);
+    line.remove_prefix(indentation.size());
+    if (line.starts_with("%time ") && !contains(line, " --")) line = trim(line.substr(line.find(' ')));
+    text.append(indentation).append(line) += '\n';
+  }
   return text;
 }
 
@@ -91,6 +101,8 @@ void append_cell(NotebookCode& code, uint32_t number, std::string_view written) 
   while (!rest.empty()) {
     const std::string_view line = before(rest, '\n');
     if (const auto count = is_one_magic && !trim(line).empty() ? std::nullopt : python_lines(rest)) {
+      // This is how a magic or a shell line is spelt in Python.
+      if (trim(line).starts_with("get_ipython().")) code.commands.emplace_back(trim(line));
       for (size_t kept = 0; kept < *count && !rest.empty(); ++kept) replace_line(before(rest, '\n'));
       continue;
     }
@@ -100,18 +112,8 @@ void append_cell(NotebookCode& code, uint32_t number, std::string_view written) 
     while (!rest.empty() && (command.ends_with('\\') || starts_foreign_cell(command))) {
       (command += '\n') += replace_line("");
     }
-    code.commands.push_back(std::move(command));
+    code.commands.push_back(is_one_magic ? '%' + command : std::move(command));
   }
-}
-
-const Json& member(const Json& object, const char* key) {
-  static const Json missing;
-  const auto found = object.find(key);
-  return found == object.end() ? missing : *found;
-}
-
-std::string_view text_of(const Json& value) {
-  return value.is_string() ? std::string_view(value.get_ref<const std::string&>()) : "";
 }
 
 std::optional<std::string> cell_source(const Json& source) {

@@ -222,13 +222,15 @@ Value apply_in_place(State& state, Op op, Value left, Value right) {
   }
   if (left.is(Kind::dict) && op == Op::bit_or) {
     if (right.is(Kind::dict)) write_entries(state, *left.dict, *right.dict);
-    left.dict->open |= !right.is(Kind::dict);
+    if (!right.is(Kind::dict)) open_dict(state, *left.dict);
     return left;
   }
-  if (const Value method = special_method(left, op == Op::add ? "__iadd__"_name : "__ior__"_name);
-      !method.is_absent()) {
-    return op == Op::add || op == Op::bit_or ? call_special(state, left, method, {right}) : state.risky(risk::anything);
+  if (left.is(Kind::instance) && op != Op::add && op != Op::bit_or) {
+    forget_contents(state, left);
+    return state.risky(risk::anything);
   }
+  if (const Value method = special_method(left, op == Op::add ? "__iadd__"_name : "__ior__"_name); !method.is_absent())
+    return call_special(state, left, method, {right});
   const Value result = apply_binary(state, op, left, right);
   // The result stands in for the old object here, but other holders of that must not trust it.
   if (left.is(Kind::set) || left.is(Kind::list) || left.is(Kind::instance)) forget_contents(state, left);

@@ -56,13 +56,15 @@ Flow continue_with(State& state, const Arm& arm) {
   return arm.flow;
 }
 
+/// What an arm's bindings are sorted by.
+std::string_view name_of(const Binding& binding) { return binding.name->text; }
+
 void join_arms(State& state, const Arm& first, const Arm& second) {
   const Dict& variables = *state.frame->variables;
   std::vector<Binding> joined = second.bindings;
   for (const Binding& binding : first.bindings) {
-    const auto other =
-        std::ranges::find(second.bindings, binding.name->hash, [](const Binding& b) { return b.name->hash; });
-    if (other == second.bindings.end()) joined.push_back({binding.name, variables.get(binding.name)});
+    if (!std::ranges::binary_search(second.bindings, binding.name->text, {}, name_of))
+      joined.push_back({binding.name, variables.get(binding.name)});
   }
   restore(state, first.bindings);
   join_into_variables(state, joined);
@@ -154,6 +156,7 @@ Flow run_cases(State& state, std::span<const Node> cases) {
   if (cases.empty()) return Flow::next;
   const auto matched = [&] {
     for (const Node& name : cases[0][0].children()) store_variable(state, name.text, unknown());
+    if (cases[0][1].present() && evaluate(state, cases[0][1]).raised()) return Flow::raise;
     return run_block(state, cases[0][2]);
   };
   return run_either(state, matched, [&] { return run_cases(state, cases.subspan(1)); });
@@ -176,7 +179,7 @@ std::vector<Binding> Journal::undo() {
   for (const Binding& old : std::views::reverse(written)) state_.heap.put(variables, old.name, old.value);
   state_.journal.resize(start_);
   // A loop writes the same few names again and again.
-  std::ranges::stable_sort(reached, {}, [](const Binding& binding) { return binding.name->text; });
+  std::ranges::stable_sort(reached, {}, name_of);
   const auto repeats = std::ranges::unique(reached, {}, [](const Binding& binding) { return binding.name->hash; });
   reached.erase(repeats.begin(), repeats.end());
   return reached;
@@ -204,7 +207,10 @@ Flow merge_arms(State& state, Arm first, Arm second) {
 
   if (second.flow == Flow::raise) {
     if (!both_raise) drop(state, second);
-    return continue_with(state, first);
+    const Flow flow = continue_with(state, first);
+    // A handler may catch it, and then what the arm has bound so far lives on.
+    if (state.frame->tries > 0) join_into_variables(state, second.bindings);
+    return flow;
   }
   if (first.flow == second.flow) {
     if (first.flow != Flow::return_) join_arms(state, first, second);
@@ -234,14 +240,17 @@ Flow run_if(State& state, const Node& statement) {
   if (condition.raised) return Flow::raise;
   const bool may_hold = condition.truth == Truth::unknown;
   // An arm that only checks and raises would be dropped, so it need not run.
-  if (may_hold && !ends_in_raise(statement[1]) && !ends_in_raise(statement[2])) {
+  const auto is_idle = [&](const Node& arm) {
+    return ends_in_raise(arm) && (state.frame->tries == 0 || arm.size == 1);
+  };
+  if (may_hold && !is_idle(statement[1]) && !is_idle(statement[2])) {
     if (statement[0].is(NodeKind::name) && !statement[2].present())
       return run_if_flag(state, statement[0].text, statement[1]);
     return run_either(
         state, [&] { return run_block(state, statement[1]); }, [&] { return run_block(state, statement[2]); });
   }
   if (may_hold) state.active.risks |= risk::anything;
-  const bool holds = may_hold ? !ends_in_raise(statement[1]) : condition.truth == Truth::yes;
+  const bool holds = may_hold ? !is_idle(statement[1]) : condition.truth == Truth::yes;
   const Guard outer = state.frame->guard;
   decide(state, may_hold ? 0 : condition.fact);
   const Flow flow = run_block(state, statement[holds ? 1 : 2]);
@@ -286,6 +295,8 @@ Flow run_for(State& state, const Node& statement) {
     item = state.facts.tag(sequence->data[index].plain(), iterable.fact);
     if (iterable.is(Kind::iterator)) sequence->position = index + 1;
     going = may_be_absent ? loop.possible_round(body) : loop.round(body);
+    // The body may have taken items too.
+    if (iterable.is(Kind::iterator)) index = std::max(index, sequence->position - 1);
   }
   if (going && (sequence->open || index < sequence->size)) {
     item = unknown();

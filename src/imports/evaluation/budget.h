@@ -21,6 +21,8 @@ constexpr uint32_t fruitless_budget = 600;
 /// For a loop in a module's body.
 constexpr uint64_t loop_budget = 20'000;
 constexpr uint16_t deepest_call = 50;
+/// Models, classes and descriptors can call each other without ever entering a function.
+constexpr uint32_t deepest_nesting = 4000;
 /// CPython's own recursion limit is met at about 250 nested imports.
 constexpr uint32_t deepest_import = 400;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "imports/evaluation/attributes.h"
+#include "imports/evaluation/budget.h"
 #include "imports/evaluation/effects.h"
 #include "imports/evaluation/exceptions.h"
 #include "imports/evaluation/expressions.h"
@@ -71,8 +72,16 @@ bool is_harmless(const Name* method) {
 }
 
 /// What a script calls to install, fetch or unpack its own dependencies, or to move to where they are.
-bool may_bring_modules(const Name* function) {
+bool may_bring_modules(Value owner, const Name* function) {
   switch (function->hash) {
+    case "copy"_hash: return owner.module() != nullptr && owner.module()->name->hash == "shutil"_hash;
+    case "copy2"_hash:
+    case "copyfile"_hash:
+    case "copytree"_hash:
+    case "move"_hash:
+    case "unpack_archive"_hash:
+    case "ZipFile"_hash:
+    case "run_path"_hash:
     case "system"_hash:
     case "run"_hash:
     case "call"_hash:
@@ -86,8 +95,12 @@ bool may_bring_modules(const Name* function) {
   }
 }
 
-bool runs_callbacks(const Node& target) {
-  const Node& name = target.is(NodeKind::attribute) ? target[1] : target;
+bool is_of_standard_library(Value callee) {
+  if (callee.is(Kind::function)) return callee.function->source->role == Source::Role::model;
+  return callee.is(Kind::class_) ? callee.class_->is_standard : callee.has(Value::standard);
+}
+
+bool runs_callbacks(const Node& name) {
   switch (name.is(NodeKind::name) ? name.text->hash : 0) {
     case "Thread"_hash:
     case "submit"_hash:
@@ -196,20 +209,20 @@ Value evaluate_call(State& state, const Node& node) {
   ArgumentList list(state);
   if (callee.raised() || !list.evaluate_all(node.children_from(1))) return raised();
   if (is_inert && callee.is_unknown()) return unknown(Value::standard);
-  if (is_standard && may_bring_modules(target[1].text) && state.checked_module().is_users) {
+  const Node& name = target.is(NodeKind::attribute) ? target[1] : target;
+  if (name.is(NodeKind::name) && may_bring_modules(self, name.text) &&
+      (is_standard || is_of_standard_library(callee)) && state.checked_module().is_users) {
     if (Sequence* search_path = sys_list(state, "path"_name)) search_path->open = true;
   }
-  if (!is_builtin && runs_callbacks(target)) forget_callbacks(state, callee, list.arguments());
+  if (!is_builtin && runs_callbacks(name)) forget_callbacks(state, callee, list.arguments());
   if (is_builtin) return call_builtin_method(state, self, target[1].text, list.arguments());
   if (callee.is_unknown() && !self.is(Kind::class_)) escape(state, self);
   return call(state, callee, list.arguments());
 }
 
 Value call(State& state, Value callee, const Arguments& arguments) {
-  // Models and classes can call each other without ever entering a function.
-  constexpr uint32_t deepest = 4000;
   const Scoped depth(state.call_nesting, state.call_nesting + 1);
-  if (state.call_nesting > deepest) return call_unknown(state, unknown(), arguments);
+  if (state.call_nesting > deepest_nesting) return call_unknown(state, unknown(), arguments);
   switch (callee.kind) {
     case Kind::function: return call_function(state, *callee.function, arguments);
     case Kind::native: return call_native(state, *callee.native, arguments);
@@ -249,6 +262,8 @@ Value call_on(State& state, Value self, Value callee, const Arguments& arguments
 
 Value call_special(State& state, Value self, Value method, std::initializer_list<Value> positional) {
   if (method.is(Kind::function)) return call_on(state, self, method, Arguments{positional});
+  const Scoped depth(state.call_nesting, state.call_nesting + 1);
+  if (state.call_nesting > deepest_nesting) method = unknown();
   if (method.is_unknown()) escape(state, self);
   const Value bound = bind(state, method, self, self.instance->type);
   return bound.raised() ? bound : call_with(state, bound, positional);
@@ -272,6 +287,8 @@ Value call_unknown(State& state, Value callee, const Arguments& arguments) {
         (callback.function->globals->owner->is_users || (is_standard && callback.function->is_lambda()))) {
       apply_effects(state, *callback.function, nullptr);
     }
+    if (Module* module = argument.module(); module != nullptr && module->is_users)
+      open_dict(state, *module->attributes);
     if (is_standard) return;
     if (Module* module = argument.module(); module != nullptr && !module->is_standard) open_module(state, *module);
     if (argument.is(Kind::dict) && argument.dict->role == Dict::Role::modules) {

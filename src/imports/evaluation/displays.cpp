@@ -38,7 +38,7 @@ bool add_entry(State& state, Dict& into, const Node& key_node, const Node& value
   } else if (const Value more = unwrapped(value); more.is(Kind::dict)) {
     write_entries(state, into, *more.dict);
   } else {
-    into.open = true;
+    open_dict(state, into);
   }
   return true;
 }
@@ -58,18 +58,24 @@ class Comprehension {
         result_.object->open = true;
         return state_.frame->sets_budgets || !abandon(state_).raised();
       }
-      const auto round = [&] {
-        const Value tagged = state_.facts.tag(item.plain(), iterable.fact);
-        return assign(state_, node_[index][0], tagged, &state_.frame->scope->variables) && run_conditions(index, 2);
-      };
+      const auto round = [&] { return run_round(index, state_.facts.tag(item.plain(), iterable.fact)); };
       if (!(item.has(Value::maybe) ? possibly(round) : round())) return false;
     }
-    // What the unknown rest would add is unknown, and little else comes of evaluating it.
     result_.object->open |= sequence->open;
-    return true;
+    return !sequence->open || !may_be_for_its_effects() || possibly([&] { return run_round(index, unknown()); });
   }
 
  private:
+  /// Otherwise little comes of a round for the unknown rest, and packages have too many to spend one on each.
+  [[nodiscard]] bool may_be_for_its_effects() const {
+    const bool starts_statement = node_.offset == state_.frame->offset;
+    return node_[0].is(NodeKind::named) || starts_statement || state_.frame->globals->owner->is_users;
+  }
+
+  bool run_round(size_t clause, Value item) {
+    return assign(state_, node_[clause][0], item, &state_.frame->scope->variables) && run_conditions(clause, 2);
+  }
+
   bool possibly(FunctionRef<bool()> path) {
     const UncertainPath uncertain(state_);
     return path() || drop_exception(state_);

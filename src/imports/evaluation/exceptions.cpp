@@ -41,8 +41,10 @@ bool may_be_clean_exit(const State& state, const Instance& exception, const Fact
 }
 
 /// A function of another package that has nothing left in it but this `raise`.
-bool only_raises(const Frame& frame) {
+bool only_raises(const Frame& frame, bool is_import_error) {
   if (frame.function == nullptr || frame.function->owner != nullptr || frame.guard.distance == 0) return false;
+  // One that a factory makes mostly holds a place until the package is set up, unless it stands for a missing import.
+  if (frame.function->closure != nullptr && !is_import_error) return false;
   return frame.tries == 0 && !frame.caller->is_model() &&
          frame.caller->globals->owner->top_package() != frame.globals->owner->top_package();
 }
@@ -59,7 +61,7 @@ std::optional<FactId> grounds(const State& state, const Class* type) {
   };
   if (guard.distance <= 1 && telling(guard.last)) return guard.last;
   if (is_import_error && telling(guard.enclosing)) return guard.enclosing;
-  if ((frame.kind == Frame::Kind::module && !guard.conditional) || only_raises(frame)) return 0;
+  if ((frame.kind == Frame::Kind::module && !guard.conditional) || only_raises(frame, is_import_error)) return 0;
   return std::nullopt;
 }
 

@@ -120,7 +120,14 @@ Flow dispatch(State& state, const Node& statement, std::span<const Node> handler
 }
 
 Flow run_possible_handlers(State& state, std::span<const Node* const> handlers) {
-  const auto first = [&] { return run_handler(state, *handlers[0], nullptr); };
+  const auto first = [&] {
+    if (!state.checked_module().is_users) return run_handler(state, *handlers[0], nullptr);
+    // A fallback for other versions is meant to fail here, and deserves no warning.
+    const Scoped tries(state.active.tries, state.active.tries + 1);
+    const Flow flow = run_handler(state, *handlers[0], nullptr);
+    const bool has_failed = flow == Flow::raise && state.exception != nullptr;
+    return has_failed ? flow_of(raise_unproven(state, state.exception->type)) : flow;
+  };
   if (handlers.size() == 1) return first();
   return run_either(state, first, [&] { return run_possible_handlers(state, handlers.subspan(1)); });
 }
@@ -234,11 +241,20 @@ Flow exit_with_exception(State& state, Value manager, const Node& statement) {
   return Flow::next;
 }
 
+/// Such as a test's `pytest.raises(...)` or `self.assertRaises(...)`.
+bool expects_failure(const Node& manager) {
+  if (!manager.is(syntax::NodeKind::call)) return false;
+  const Node& callee = manager[0].is(syntax::NodeKind::attribute) ? manager[0][1] : manager[0];
+  return callee.is(syntax::NodeKind::name) &&
+         (callee.text->text.ends_with("raises") || callee.text->text.starts_with("assertRaises"));
+}
+
 Flow run_with_items(State& state, const Node& statement, size_t index) {
   if (index == statement.size) return run_block(state, statement[0]);
   const Node& item = statement[index];
   const Value manager = evaluate(state, item[0]);
   if (manager.raised()) return Flow::raise;
+  const Scoped tries(state.active.tries, state.active.tries + (expects_failure(item[0]) ? 1 : 0));
   const auto body = [&](Value entered) {
     if (entered.raised() || (item[1].present() && !assign(state, item[1], entered))) return Flow::raise;
     return run_with_items(state, statement, index + 1);

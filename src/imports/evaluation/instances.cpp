@@ -144,14 +144,16 @@ Value instantiate(State& state, Class& type, const Arguments& arguments) {
                          : allocate(state, type, arguments);
   if (!made.is(Kind::instance) || !inherits(made.instance->type, &type)) return made;
 
-  const Value initialiser = class_attribute(type, "__init__"_name).plain();
+  // `__new__` may have chosen a subclass.
+  Class& chosen = *made.instance->type;
+  const Value initialiser = class_attribute(chosen, "__init__"_name).plain();
   const uint32_t abandoned = state.unfollowed_calls;
   if (initialiser.is(Kind::function) || initialiser.is(Kind::native)) {
     if (call_on(state, made, initialiser, arguments).raised()) return raised();
   } else if (!type.is_exception) {
     call_on(state, made, initialiser.is_unknown() ? initialiser : unknown(), arguments);
     // The `__init__` that `dataclass` writes ends by calling this.
-    if (const Value hook = class_attribute(type, "__post_init__"_name); hook.is(Kind::function)) {
+    if (const Value hook = class_attribute(chosen, "__post_init__"_name); hook.is(Kind::function)) {
       skip_function(state, *hook.function, {{&made, 1}, {}, true});
     }
   }

@@ -2,6 +2,7 @@
 
 #include "files/path.h"
 #include "imports/evaluation/budget.h"
+#include "imports/evaluation/effects.h"
 #include "imports/evaluation/expressions.h"
 #include "imports/modules/registry.h"
 #include "imports/modules/replay.h"
@@ -10,10 +11,6 @@
 
 namespace kilter::imports {
 namespace {
-
-bool names_a_version(std::string_view name) {
-  return name.size() >= 7 && (contains(name, "version") || contains(name, "VERSION")) && !contains(name, "nversion");
-}
 
 /// A package that asks its extension for its version gets that of its distribution. Absent if there is none.
 Value installed_version(State& state, const Module& module) {
@@ -52,9 +49,25 @@ void write_outer_variable(State& state, Kind declaration, const Name* name, Valu
     write_entry(state, scope->variables, name, value);
     return;
   }
+  // No function around has bound it yet, so it is taken to be the nearest one's.
+  if (frame.scope != nullptr && frame.scope->parent != nullptr)
+    write_entry(state, frame.scope->parent->variables, name, value);
+}
+
+/// Any of the user's functions in a table may be the one that is picked, and called.
+void forget_handlers(State& state, const Dict& table) {
+  charge_items(state, table.used);
+  for (const Dict::Entry& entry : table.entries()) {
+    if (entry.value.is(Kind::function) && entry.value.function->globals->owner->is_users)
+      apply_effects(state, *entry.value.function, nullptr);
+  }
 }
 
 }  // namespace
+
+bool names_a_version(std::string_view name) {
+  return name.size() >= 7 && (contains(name, "version") || contains(name, "VERSION")) && !contains(name, "nversion");
+}
 
 void write_entry(State& state, Dict& dict, uint64_t hash, Value key, Value value) {
   // A variable of the environment outlives the module that sets it, so the whole path to here counts.
@@ -76,7 +89,7 @@ void write_key(State& state, Dict& dict, Value key, Value value) {
   } else if (dict.role == Dict::Role::modules) {
     if (!value.is_absent()) state.unknown_modules.insert(state.checked_package());
   } else if (!value.is_absent()) {
-    dict.open = true;
+    open_dict(state, dict);
     escape(state, value.module() != nullptr ? none() : value);
   } else if (dict.owner == nullptr && dict.role == Dict::Role::plain) {
     for (Dict::Entry& entry : dict.entries()) {
@@ -88,6 +101,7 @@ void write_key(State& state, Dict& dict, Value key, Value value) {
 
 Value read_key(State& state, const Dict& dict, Value key) {
   const std::optional<uint64_t> hash = key_hash(key);
+  if (!hash && state.checked_module().is_users) forget_handlers(state, dict);
   if (!hash) return dict.live == 0 && dict.complete() ? absent() : unknown(Value::maybe);
   if (dict.role == Dict::Role::modules && key.is_string()) return read_registry(state, key.text);
   const Value found = dict.get(*hash);
@@ -106,6 +120,7 @@ void write_entries(State& state, Dict& into, const Dict& from) {
   }
   charge_items(state, from.used);
   if (into.used == 0) state.heap.reserve(into, from.live);
+  if (from.open && into.role != Dict::Role::modules) open_dict(state, into);
   for (const Dict::Entry& entry : from.entries()) {
     if (entry.value.is_marker()) continue;
     const Value value = entry.value.has(Value::maybe) ? join(into.get(entry.hash), entry.value) : entry.value.plain();
@@ -145,9 +160,24 @@ void open_module(State& state, Module& module) {
   }
 }
 
+void open_dict(State& state, Dict& dict) {
+  dict.open = true;
+  // Scripts override their default settings this way. Packages mostly add to a registry, which must keep its proofs.
+  if (!state.checked_module().is_users) return;
+  charge_items(state, dict.used);
+  for (Dict::Entry& entry : dict.entries()) {
+    const bool is_setting = entry.value.is_constant() || entry.value.is_container();
+    if (!is_setting || (entry.key.is_string() && entry.key.view().starts_with("__"))) continue;
+    const Value old = std::exchange(entry.value, unknown(entry.value.flags & Value::maybe));
+    if (old.is(Kind::list) || old.is_table()) escape(state, old);
+  }
+}
+
 void escape(State& state, Value value) {
   switch (value.kind) {
-    case Kind::dict: value.dict->open |= value.dict->role == Dict::Role::plain; break;
+    case Kind::dict:
+      if (value.dict->role == Dict::Role::plain) open_dict(state, *value.dict);
+      break;
     case Kind::list: value.object->open |= !value.object->is_search_path; break;
     case Kind::iterator:
     case Kind::set:
@@ -156,6 +186,9 @@ void escape(State& state, Value value) {
     case Kind::instance:
       if (value.instance->is_module) return;
       value.instance->attributes->open = true;
+      // Paths, versions and the like are handed around all the time, and never change.
+      if (const Class& type = *value.instance->type; !type.is_builtin && !type.module->is_standard)
+        open_dict(state, *value.instance->attributes);
       escape(state, value.instance->payload);
       break;
     default: break;

@@ -6,6 +6,9 @@
 
 namespace kilter::imports {
 
+/// Whether a variable or module of this name is likely to hold version numbers.
+bool names_a_version(std::string_view name);
+
 /// An absent `value` deletes.
 void write_entry(State& state, Dict& dict, uint64_t hash, Value key, Value value);
 inline void write_entry(State& state, Dict& dict, const Name* name, Value value) {
@@ -24,6 +27,8 @@ inline void append_item(State& state, Sequence& sequence, Value item) {
 }
 void extend_items(State& state, Sequence& sequence, const Sequence& more);
 
+/// Keys that are not known may have been written to `dict`.
+void open_dict(State& state, Dict& dict);
 /// Code that is not followed may add to `value`, or set attributes of it.
 void escape(State& state, Value value);
 /// Code that is not followed may change or remove anything in the container.

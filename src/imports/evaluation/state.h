@@ -124,6 +124,8 @@ struct State {
   tsl::robin_map<uint64_t, bool> broken_requirements;
   /// For a finder and a top-level package, how many of its submodules the finder has declined in a row.
   tsl::robin_map<uint64_t, uint32_t> declined;
+  /// For a zip file on a search path, or a folder in one, the names of the modules and folders that it holds.
+  tsl::robin_map<uint64_t, std::vector<uint64_t>> zipped_names;
   /// Whether a file of the user's might be imported in place of a module of the standard library.
   bool standard_may_be_shadowed = false;
   /// Attributes that were set on something unknown, which may have been any module.

@@ -107,6 +107,7 @@ Flow run_raise(State& state, const Node& statement) {
 }
 
 Flow run_assert(State& state, const Node& statement) {
+  if (truth(state, state.builtins->get("__debug__"_hash)) == Truth::no) return Flow::next;
   const Condition condition = test(state, statement[0]);
   if (condition.raised) return Flow::raise;
   if (condition.truth == Truth::unknown) state.active.risks |= risk::other_error;

@@ -91,7 +91,7 @@ Types make_types(Heap& heap, Dict& builtins) {
   types.list = define("list", types.object, Kind::list);
   types.dict = define("dict", types.object, Kind::dict);
   types.set = define("set", types.object, Kind::set);
-  types.frozenset = define("frozenset", types.object, Kind::set);
+  define("frozenset", types.object, Kind::set);
   types.property = define("property", types.object, Kind::property);
   define("classmethod", types.object, Kind::class_method);
   define("staticmethod", types.object, Kind::static_method);

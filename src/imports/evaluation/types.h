@@ -20,7 +20,6 @@ struct Types {
   Class* list = nullptr;
   Class* dict = nullptr;
   Class* set = nullptr;
-  Class* frozenset = nullptr;
   Class* property = nullptr;
 
   Class* base_exception = nullptr;

@@ -56,6 +56,9 @@ Value builtin_setattr(Call& call) {
   if (name.is_string()) return set_attribute(call.state, call[0], name.text, call[2]).raised() ? raised() : none();
   if (call[2].is_absent()) return none();
   if (Module* module = call[0].module()) open_module(call.state, *module);
+  if (Dict* attributes = namespace_of(call.state, call[0]);
+      attributes != nullptr && call.state.checked_module().is_users)
+    open_dict(call.state, *attributes);
   escape(call.state, call[0]);
   escape(call.state, call[2]);
   return none();

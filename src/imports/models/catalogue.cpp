@@ -64,7 +64,9 @@ void apply_model(State& state, Module& module) {
   Dict& names = *module.attributes;
   for (const Dict::Entry& entry : module.model->entries()) {
     const bool has_name = !names.get(entry.hash).is_absent() || !names.complete();
-    if (has_name) state.heap.put(names, entry.hash, entry.key, entry.value);
+    // An unknown stands for a name that compiled code may add.
+    if (has_name || entry.value.is_unknown())
+      state.heap.put(names, entry.hash, entry.key, has_name ? entry.value : unknown(Value::maybe));
   }
 }
 

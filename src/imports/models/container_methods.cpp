@@ -126,7 +126,7 @@ Value update_dict(Call& call, Dict& dict) {
     if (pairs->open) write_key(state, dict, unknown(), unknown());
   }
   for (const auto& [name, value] : call.arguments.keywords) write_entry(state, dict, name, value);
-  dict.open |= call.arguments.open;
+  if (call.arguments.open) open_dict(state, dict);
   return none();
 }
 

@@ -34,7 +34,8 @@ void fill_builtins(State& state) {
     heap.put(*state.builtins, name, unknown(Value::maybe | Value::standard));
   }
   heap.put(*state.builtins, "NotImplemented"_name, marker(Kind::not_implemented));
-  heap.put(*state.builtins, "__debug__"_name, boolean(true));
+  const std::string_view optimisation = state.world.machine.variable("PYTHONOPTIMIZE").value_or("");
+  heap.put(*state.builtins, "__debug__"_name, boolean(optimisation.empty() || parse_integer(optimisation) == 0));
   Module* builtins = make_system_module(state, "builtins"_name);
   heap.put(*state.builtins, "__name__"_name, string(builtins->name));
   builtins->attributes = state.builtins;

@@ -47,15 +47,16 @@ Value raise_again(State& state, Module& module) {
   return raised();
 }
 
-/// Python runs a module that failed again each time. Only a change to the libraries, paths or variables could make that
-/// differ.
+/// Python runs a module that failed again each time. Only a change to the libraries, paths, variables or other
+/// modules could make that differ.
 bool deserves_retry(const State& state, const Module& module) {
   constexpr uint8_t most_attempts = 2;
   const Failure::Kind kind = module.exception->failure->root().kind;
   if (module.origin == Module::Origin::extension) return true;
-  return (kind == Failure::Kind::load || kind == Failure::Kind::missing_module || kind == Failure::Kind::raised) &&
-         module.attempts < most_attempts && module.failed_at_revision != state.revision &&
-         module.imported_in == state.run.number;
+  const bool may_pass = kind == Failure::Kind::load || kind == Failure::Kind::missing_module ||
+                        kind == Failure::Kind::missing_name || kind == Failure::Kind::raised;
+  return may_pass && (module.attempts < most_attempts || state.checked_module().is_users) &&
+         module.failed_at_revision != state.revision && module.imported_in == state.run.number;
 }
 
 Module* make_found_module(State& state, const Name* name, const Found& found) {
@@ -190,6 +191,12 @@ Found find_in_parent(State& state, const Name* name, Value parent) {
                           package->attributes->borrowed != nullptr ||
                           state.unknown_modules.contains(hash_text(package->top_package()));
   Found found = path.is_absent() ? Found{} : find_module(state, name, path.is(Kind::none) ? unknown() : path.plain());
+  // A namespace package looks for its portions again when the path above it has changed.
+  if (found.kind == Found::Kind::missing && package != nullptr && package->origin == Module::Origin::namespace_) {
+    const Found anew = find_without_loading(state, package->name);
+    if (anew.kind == Found::Kind::raised || anew.kind == Found::Kind::unsure) return {anew.kind};
+    if (anew.kind == Found::Kind::namespace_) found = find_on_path(state, name, state.heap.strings(anew.folders));
+  }
   if (found.kind == Found::Kind::missing && may_define) found.kind = Found::Kind::unsure;
   return found;
 }

@@ -108,6 +108,7 @@ void note_binding(State& state, Dict& names, Value key, Value value) {
   if (names.owner == nullptr && module != nullptr && *module->name == *key.text &&
       module->attributes->get("__file__"_hash).is_string())
     return;
+  ++state.revision;
   const Event event{.kind = Event::Kind::bind, .module = names.owner, .name = key.text, .value = value};
   record_event(state, event);
   remember_old_value(state, event);

@@ -96,8 +96,7 @@ Value run_source(State& state, Module& module, const Source& source) {
   // A package also gets a name for each submodule.
   const uint32_t spare = module.file.ends_with("/__init__.py") ? bindings / 4 : 0;
   state.heap.reserve(*module.attributes, module.attributes->used + bindings + spare + 2);
-  module.holds_versions =
-      contains(after_last(module.name->text, '.'), "version") && !contains(module.name->text, "nversion");
+  module.holds_versions = names_a_version(after_last(module.name->text, '.'));
   Frame frame{.caller = state.frame, .source = &source, .globals = module.attributes, .variables = module.attributes};
   const Scoped current(state.frame, &frame);
   return run_block(state, source.parsed.block) == Flow::raise ? raised() : none();

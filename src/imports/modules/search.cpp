@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "files/path.h"
+#include "files/zip.h"
 #include "imports/evaluation/attributes.h"
 #include "imports/evaluation/budget.h"
 #include "imports/evaluation/calls.h"
@@ -31,9 +32,31 @@ Found ask(State& state, const Name* function, std::initializer_list<Value> argum
   return {.kind = spec.is(Kind::instance) ? Found::Kind::spec : Found::Kind::unsure, .spec = spec};
 }
 
-/// An entry of a search path that is no folder: a zip file, or a token that a hook knows.
-Found find_in_other_entry(State& state, const Name* name, Value entry, FileKind kind) {
-  if (kind == FileKind::file) return {Found::Kind::unsure};
+/// The sorted hashes of the names right below `place`, if that is a zip file or a folder in one.
+std::vector<uint64_t> list_zipped_names(const Tree& tree, std::string_view place) {
+  std::string_view archive = place;
+  while (archive.size() > 1 && tree.kind(archive) == FileKind::missing) archive = parent_path(archive);
+  if (tree.kind(archive) != FileKind::file) return {};
+  const auto members =
+      read_zip_directory(tree.stat(archive).size, [&](ByteRange range) { return tree.read(archive, range); });
+  if (!members) return {};
+  std::vector<uint64_t> names;
+  for (const ZipMember& member : *members) {
+    const std::string path = join_path(archive, member.path);
+    if (is_within(path, place)) names.push_back(hash_text(before(before(path_below(path, place), '/'), '.')));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool is_zipped(State& state, std::string_view place, std::string_view name) {
+  const auto [names, is_new] = state.zipped_names.try_emplace(hash_text(place));
+  if (is_new) names.value() = list_zipped_names(state.world.tree, place);
+  return std::ranges::binary_search(names->second, hash_text(name));
+}
+
+/// An entry of a search path that is no folder may be a token that a hook knows.
+Found ask_path_hooks(State& state, const Name* name, Value entry) {
   const Sequence* hooks = sys_list(state, "path_hooks"_name);
   if (hooks == nullptr || hooks->size == 0 || entry.view().starts_with('/')) return {};
   return ask(state, "ask_path_hooks"_name, {entry, string(name)});
@@ -115,9 +138,11 @@ Found find_on_path(State& state, const Name* name, Value path) {
       unsure |= may_have_changed(state, stem) || may_have_changed(state, stem + ".py");
     }
     if (located.kind == Located::Kind::nothing && world.tree.list(folder) == nullptr) {
-      Found found = find_in_other_entry(state, name, entry, world.tree.kind(folder));
+      if (is_zipped(state, folder, after_last(name->text, '.'))) return {Found::Kind::unsure};
+      Found found = ask_path_hooks(state, name, entry);
       if (found.kind == Found::Kind::spec || found.kind == Found::Kind::raised) return found;
-      unsure |= found.kind == Found::Kind::unsure;
+      // Any other file may be one that a hook reads.
+      unsure |= found.kind == Found::Kind::unsure || world.tree.kind(folder) == FileKind::file;
       continue;
     }
     if (located.kind == Located::Kind::namespace_portion) portions.push_back(located.package_folder);

@@ -9,7 +9,9 @@ namespace {
 void index_entry(Dict& dict, uint32_t number) {
   const uint32_t mask = dict.mask;
   uint32_t slot = static_cast<uint32_t>(dict.data[number].hash) & mask;
-  while (dict.index[slot] != 0) slot = (slot + 1) & mask;
+  // A removed entry's slot is taken over, or else a name that is deleted and bound again would make the chain ever
+  // longer.
+  while (dict.index[slot] != 0 && dict.data[dict.index[slot] - 1].hash != 0) slot = (slot + 1) & mask;
   dict.index[slot] = number + 1;
 }
 

@@ -115,7 +115,7 @@ struct Function : Object {
   const Source* source = nullptr;
   Dict* globals = nullptr;
   Scope* closure = nullptr;
-  Value* defaults = nullptr;  // one for each parameter, or null if none has one
+  Value* defaults = nullptr;  // one for each parameter, absent for a constant; null if all would be
   Class* owner = nullptr;     // the class in whose body it was defined, for `super()`
   Dict* attributes = nullptr;
   Profile* profile = nullptr;

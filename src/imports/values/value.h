@@ -19,7 +19,7 @@ enum class Kind : uint8_t {
 
   // Markers, which Python code never sees.
   absent,    // no such variable, key or argument
-  raised,    // evaluation has stopped: see `Process::exception`
+  raised,    // evaluation has stopped: see `State::exception`
   unbound,   // a variable that a failed import would have bound
   global,    // a variable named in a `global` statement
   nonlocal,  // a variable named in a `nonlocal` statement
