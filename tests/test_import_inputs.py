@@ -318,3 +318,11 @@ def test_optimised_python_skips_assertions(stack):
     assert agreed(stack, "-c", "import fussy", PYTHONOPTIMIZE="0").status == 1
     assert agreed(stack, "-c", "import fussy", PYTHONOPTIMIZE="1").status == 0
     assert stack.kilter("run", "--", stack.python, "-Oc", "import fussy").status == 0
+
+
+def test_a_function_that_has_gained_a_required_argument(stack):
+    stack.install("frames", "3.0", {"frames.py": "def deprecate(kind, old, new, *, when=None): return lambda f: f"})
+    stack.install("models", "1.0", {"models.py": "import frames\n@frames.deprecate('a', 'b')\ndef plot(): pass"})
+    assert blame(agreed(stack, "-c", "import models")) == ("import-raises", {"models", "frames"})
+    assert agreed(stack, "-c", "import frames; frames.deprecate('a', 'b', new='c')").codes == []
+    assert agreed(stack, "-c", "from frames import deprecate as d; d.__defaults__ = (1,); d('a', 'b')").codes == []

@@ -90,22 +90,41 @@ bool is_called_as_written(const State& state, const Function& function, const Ar
                               [](const Class* base) { return base == nullptr || base->open; });
 }
 
-/// A keyword that another package's function or class does not take is proof. Any other misfit may be the model's.
-Value raise_misfit(State& state, const Function& function, const Arguments& arguments) {
+/// Python's words for a keyword that is not taken, or a required argument that is not given. Empty for any other
+/// misfit.
+std::string describe_misfit(State& state, const Function& function, const Arguments& arguments) {
   const std::span<const Node> parameters = function.parameters();
-  const bool is_plain = !state.frame->is_model() && is_called_as_written(state, function, arguments);
+  if (parameters.empty() || parameters.back().op != Op::variadic_keyword) {
+    for (const Dict::Entry& entry : spare_keywords(state, parameters, arguments).dict->entries())
+      return "got an unexpected keyword argument '" + std::string(entry.key.view()) + "'";
+  }
+  // Its `__defaults__` may have been set.
+  if (arguments.open || function.open || function.attributes != nullptr) return {};
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Node& parameter = parameters[i];
+    const bool is_optional =
+        parameter.op == Op::variadic || parameter.op == Op::variadic_keyword || parameter[2].present();
+    const bool is_given = (parameter.op != Op::keyword_only && i < arguments.positional.size()) ||
+                          !arguments.keyword(parameter[0].text->hash).is_absent();
+    if (!is_optional && !is_given)
+      return "is missing the required argument '" + std::string(parameter[0].text->text) + "'";
+  }
+  return {};
+}
+
+/// Those two misfits are proof in a call of another package's function or class. Any other may be the model's.
+Value raise_misfit(State& state, const Function& function, const Arguments& arguments) {
   const Module& module = *function.globals->owner;
-  const bool takes_any = !parameters.empty() && parameters.back().op == Op::variadic_keyword;
-  if (is_plain && !takes_any && module.top_package() != state.checked_module().top_package()) {
-    for (const Dict::Entry& entry : spare_keywords(state, parameters, arguments).dict->entries()) {
+  if (!state.frame->is_model() && is_called_as_written(state, function, arguments) &&
+      module.top_package() != state.checked_module().top_package()) {
+    if (const std::string misfit = describe_misfit(state, function, arguments); !misfit.empty()) {
       const std::string name((function.owner != nullptr ? function.owner->name : function.name())->text);
-      return raise_proven(
-          state, state.types.type_error,
-          {.kind = Failure::Kind::signature,
-           .message = name + "() got an unexpected keyword argument '" + std::string(entry.key.view()) + "'",
-           .name = name,
-           .module = std::string(module.name->text),
-           .file = module.file});
+      return raise_proven(state, state.types.type_error,
+                          {.kind = Failure::Kind::signature,
+                           .message = name + "() " + misfit,
+                           .name = name,
+                           .module = std::string(module.name->text),
+                           .file = module.file});
     }
   }
   if (function.source->role == Source::Role::model) return call_unknown(state, standard_object(), arguments);
