@@ -26,7 +26,8 @@ TEST(Notebook, JoinsCodeCellsAndMapsTheirLines) {
 }
 
 TEST(Notebook, BlanksWhatOnlyIpythonReads) {
-  EXPECT_EQ(one_cell("%time a\n!echo it's \\\n  (on\nb, c = !ls\nd = %env\ne.f??\n?g\nh").source, "\n\n\n\n\n\n\nh\n");
+  EXPECT_EQ(one_cell("%timeit a\n!echo it's \\\n  (on\nb, c = !ls\nd = %env\ne.f??\n?g\nh").source,
+            "\n\n\n\n\n\n\nh\n");
   EXPECT_EQ(one_cell("if a:\n  !ls\nb").source, "if a:\n  pass\nb\n");
   EXPECT_EQ(one_cell("pip install torch").source, "\n");
   EXPECT_THAT(one_cell("a\n!pip install b").commands, testing::ElementsAre("!pip install b"));
