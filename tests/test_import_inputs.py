@@ -326,3 +326,20 @@ def test_a_function_that_has_gained_a_required_argument(stack):
     assert blame(agreed(stack, "-c", "import models")) == ("import-raises", {"models", "frames"})
     assert agreed(stack, "-c", "import frames; frames.deprecate('a', 'b', new='c')").codes == []
     assert agreed(stack, "-c", "from frames import deprecate as d; d.__defaults__ = (1,); d('a', 'b')").codes == []
+
+
+def test_constants_that_are_copied_from_an_enumeration(stack):
+    code = """
+import enum, sys
+class Resampling(enum.IntEnum):
+    NEAREST = 0
+    CLOSEST = 0
+    LANCZOS = 1
+    def describe(self): pass
+for item in Resampling:
+    setattr(sys.modules[__name__], item.name, item.value)
+"""
+    stack.install("image", "10.0", {"image.py": code})
+    assert agreed(stack, "-c", "from image import NEAREST, LANCZOS").codes == []
+    for name in ("ANTIALIAS", "CLOSEST"):
+        assert blame(agreed(stack, "-c", f"from image import {name}")) == ("missing-name", {"image"})

@@ -23,7 +23,8 @@ FileKind file_kind(Kind kind) {
 LayerTree::LayerTree() : root_(&nodes_.emplace_back()) {}
 
 Result<void> LayerTree::add_layer(std::span<const TarEntry> entries) {
-  if ((entry_count_ += entries.size()) > most_tar_members) return too_many_members();
+  entry_count_ += entries.size();
+  if (entry_count_ > most_tar_members) return too_many_members();
   // Wherever a whiteout stands in its layer, it applies only to those before.
   for (const TarEntry& entry : entries) {
     if (is_whiteout(entry)) remove_whited_out(entry.path);

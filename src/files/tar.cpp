@@ -96,7 +96,8 @@ Result<std::vector<TarEntry>> list_tar(const Extent& archive, TarTally& tally) {
     Result<TarEntry> entry = describe(header, archive, static_cast<uint64_t>(archive_filter_bytes(reader.get(), 0)));
     if (!entry) return fail("not a sound tar archive: " + entry.error().message);
     if (++tally.members > most_tar_members) return too_many_members();
-    if ((tally.name_bytes += entry->path.size() + entry->target.size()) > most_name_bytes) {
+    tally.name_bytes += entry->path.size() + entry->target.size();
+    if (tally.name_bytes > most_name_bytes) {
       return fail("the names in the image take more than 200 MB; unpack it, and give --root");
     }
     entries.push_back(std::move(*entry));

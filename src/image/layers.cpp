@@ -48,7 +48,7 @@ class Unpacker {
 
   Result<void> add(std::string_view stored) {
     received_ += stored.size();
-    earned_ = highest_ratio * stored.size() + std::min(earned_, highest_ratio * block_size);
+    earned_ = (highest_ratio * stored.size()) + std::min(earned_, highest_ratio * block_size);
     if (received_ > layer_.size) return fail("it is longer than the manifest says");
     if (!layer_.digest.empty()) hash_.add(stored);
     if (has_started_) return decompress(stored);
@@ -81,7 +81,8 @@ class Unpacker {
       if (shared_.is_abandoned) return fail("");
       const uint64_t covered = std::min<uint64_t>(earned_, plain.size());
       earned_ -= covered;
-      if ((shared_.filler += plain.size() - covered) > most_filler) {
+      shared_.filler += plain.size() - covered;
+      if (shared_.filler > most_filler) {
         return fail(fmt::format("more than {} of the image expands over {} times; unpack it, and give --root",
                                 size_text(most_filler), highest_ratio));
       }

@@ -67,8 +67,7 @@ void make_enum_members(State& state, Class& type) {
     state.heap.put(*member->attributes, "value"_name, is_customised ? unknown() : value);
     if (type.builtin_kind != Kind::instance) member->payload = is_customised ? unknown() : value;
     entry.value = value.is(Kind::instance) ? unknown() : value_of(member);
-    constexpr size_t most_compared = 64;
-    if (members.size() < most_compared) members.push_back({key_hash(value).value_or(0), entry.key, entry.value});
+    if (members.size() < most_known_members) members.push_back({key_hash(value).value_or(0), entry.key, entry.value});
   }
 }
 

@@ -4,6 +4,9 @@
 
 namespace kilter::imports {
 
+/// Beyond so many members of an enumeration, two names for one value are not told.
+constexpr size_t most_known_members = 64;
+
 /// Runs a `def` or `class` statement.
 Flow run_definition(State& state, const syntax::Node& statement);
 

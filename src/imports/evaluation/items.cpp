@@ -5,6 +5,7 @@
 #include "imports/evaluation/attributes.h"
 #include "imports/evaluation/budget.h"
 #include "imports/evaluation/calls.h"
+#include "imports/evaluation/definitions.h"
 #include "imports/evaluation/exceptions.h"
 #include "imports/evaluation/mutation.h"
 #include "imports/evaluation/operators.h"
@@ -92,6 +93,27 @@ Truth sequence_holds(State& state, const Sequence& sequence, Value item) {
   return found;
 }
 
+/// The members of a plain enumeration, without its aliases. Null if they are not all known.
+Sequence* enum_members(State& state, const Class& type) {
+  const auto is_plain = [](const Class* base) { return base != nullptr && base->name->hash != "Flag"_hash; };
+  const bool is_standard_kind = type.metaclass.is(Kind::class_) && type.metaclass.class_->is_standard;
+  if (type.is_standard || type.open || !is_standard_kind || !std::ranges::all_of(type.order, is_plain) ||
+      !type.attributes.exact() || type.attributes.live > most_known_members ||
+      type.attributes.find("_ignore_"_hash) != nullptr) {
+    return nullptr;
+  }
+  Sequence* members = state.heap.sequence(Kind::list).sequence;
+  for (const auto& [hash, key, value] : type.attributes.entries()) {
+    if (value.is_absent() || key.view().starts_with("__") || value.is(Kind::function) || value.kind >= Kind::method)
+      continue;
+    if (!value.is(Kind::instance) || value.instance->type != &type) return nullptr;
+    const Dict& member = *value.instance->attributes;
+    if (!member.get("value"_hash).is_constant()) return nullptr;
+    if (key_hash(member.get("name"_hash)) == hash) state.heap.append(*members, value);
+  }
+  return members;
+}
+
 }  // namespace
 
 bool is_ascii(std::string_view text) {
@@ -120,6 +142,9 @@ Sequence* iterate(State& state, Value value) {
     const Value iterator = call_special(state, value, method, {});
     if (iterator.raised()) return nullptr;
     return iterator.is(Kind::iterator) ? iterator.sequence : unknown_items(state);
+  }
+  if (value.is(Kind::class_) && value.class_->is_enum) {
+    if (Sequence* members = enum_members(state, *value.class_)) return members;
   }
   value = unwrapped(value);
   if (value.is_sequence() || value.is(Kind::iterator)) return value.sequence;
