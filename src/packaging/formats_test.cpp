@@ -100,5 +100,10 @@ TEST(Record, ReadsCsv) {
   EXPECT_FALSE(parse_record(std::string(9, '\0')));
 }
 
+TEST(Requirement, AnAddressHoldsNoControlCharacter) {
+  EXPECT_TRUE(Requirement::parse("a @ file:///a.whl ; extra == 'x'"));
+  EXPECT_FALSE(Requirement::parse("a @ file:///a.whl\v ; extra == 'x'"));
+}
+
 }  // namespace
 }  // namespace kilter

@@ -41,7 +41,7 @@ Result<Requirement> Requirement::parse(std::string_view text) {
   if (!take_extras(cursor, requirement.extras)) return invalid("expected extras such as [a,b]");
   if (cursor.take_token("@")) {
     cursor.skip_blanks();
-    requirement.url = cursor.take_while([](char letter) { return !Cursor::is_blank(letter); });
+    requirement.url = cursor.take_while([](char letter) { return static_cast<unsigned char>(letter) > ' '; });
     if (requirement.url.empty()) return invalid("expected an address after @");
   } else if (std::optional<SpecifierSet> specifiers = take_specifiers(cursor)) {
     requirement.specifiers = *std::move(specifiers);
