@@ -104,6 +104,11 @@ ExitStatus run_on_large_stack(std::span<char* const> arguments) {
 }  // namespace
 }  // namespace kilter
 
+#ifdef KILTER_SANITIZE
+// Now and then OpenSSL does not free the state that it keeps for a thread.
+extern "C" const char* __lsan_default_suppressions() { return "leak:CRYPTO_zalloc"; }
+#endif
+
 int main(int argc, char** argv) {
   // Otherwise a thread's heap grows by one system call for each page, and each large table is mapped afresh.
   mallopt(M_TOP_PAD, 64 << 20);
