@@ -127,7 +127,7 @@ def filler(size: int) -> list[str]:
 
 GROWTH: dict[str, tuple[Maker, int]] = {
     "distributions": (distributions, 386),
-    "functions in a module": (module, 100_000),
+    "functions in a module": (module, 25_000),
     "functions in a script": (script, 10_000),
     "scripts in a folder": (scripts, 1_900),
     "nested imports": (chain, 39),
