@@ -221,8 +221,11 @@ Value apply_in_place(State& state, Op op, Value left, Value right) {
     return left;
   }
   if (left.is(Kind::dict) && op == Op::bit_or) {
-    if (right.is(Kind::dict)) write_entries(state, *left.dict, *right.dict);
-    if (!right.is(Kind::dict)) open_dict(state, *left.dict);
+    if (right.is(Kind::dict)) {
+      write_entries(state, *left.dict, *right.dict);
+    } else {
+      open_dict(state, *left.dict);
+    }
     return left;
   }
   if (left.is(Kind::instance) && op != Op::add && op != Op::bit_or) {

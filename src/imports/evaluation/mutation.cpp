@@ -101,8 +101,10 @@ void write_key(State& state, Dict& dict, Value key, Value value) {
 
 Value read_key(State& state, const Dict& dict, Value key) {
   const std::optional<uint64_t> hash = key_hash(key);
-  if (!hash && state.checked_module().is_users) forget_handlers(state, dict);
-  if (!hash) return dict.live == 0 && dict.complete() ? absent() : unknown(Value::maybe);
+  if (!hash) {
+    if (state.checked_module().is_users) forget_handlers(state, dict);
+    return dict.live == 0 && dict.complete() ? absent() : unknown(Value::maybe);
+  }
   if (dict.role == Dict::Role::modules && key.is_string()) return read_registry(state, key.text);
   const Value found = dict.get(*hash);
   if (found.is_marker() && !found.is_absent()) return absent();

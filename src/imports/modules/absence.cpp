@@ -1,4 +1,5 @@
 #include "imports/modules/absence.h"
+#include "imports/evaluation/items.h"
 
 #include <algorithm>
 
@@ -98,7 +99,7 @@ bool is_not_bound_yet(const State& state, const Module& module, const Name* name
 
 bool proves_absence(State& state, const Module& module, const Name* name) {
   // Python normalises identifiers to NFKC, so another spelling may be the same name.
-  if (std::ranges::any_of(name->text, [](unsigned char byte) { return byte >= 0x80; })) return false;
+  if (!is_ascii(name->text)) return false;
   if (module.is_standard && module.source == nullptr)
     return compiled_module_lacks(state, module, name) && !state.stray_attributes.contains(name->hash);
   if (module.attributes->open) return is_spelt_nowhere(state, module, name);
